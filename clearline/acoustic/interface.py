@@ -1,0 +1,62 @@
+"""What the search needs from an acoustic model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from clearline.options import Options
+from clearline.units import Audio, Floats, Mask
+
+OTHER_SPEECH = "<speech>"
+NOISE = "<noise>"
+FILLERS = (OTHER_SPEECH, NOISE)
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """Whole-word, left-to-right HMMs and how to search them.
+
+    Score columns hold each word's states in turn, then the silence states, which may follow one another in
+    any order. `words` may include FILLERS.
+    """
+
+    words: tuple[str, ...]
+    word_states: int
+    silence_states: int
+    step: int  # samples from one frame of scores to the next
+    stay: Floats  # log probability of each word state's self-loop
+    leave: Floats  # and of moving on
+    word_penalty: float  # subtracted on entering a word
+    beam: float  # paths this far below the frame's best are dropped
+    scale: float  # turns score differences into log odds: 1 for a model trained on whole sequences
+    calibration: tuple[float, ...] = (0.0, 1.0, 0.0)  # see search/confidence.py
+
+    @property
+    def states(self) -> int:
+        return len(self.words) * self.word_states + self.silence_states
+
+
+class Scores(NamedTuple):
+    """Consecutive frames of one stream; frame i of the stream starts at sample i * step."""
+
+    values: Floats  # [frames, states], log scale, C order
+    damage: Floats  # [frames] S(t)
+    lost: Floats  # [frames] share of the frame's samples that never arrived
+
+
+class AcousticStream(Protocol):
+    """One stream's state inside a model."""
+
+    # None, unless S(t) depends on the search. The recogniser then feeds one step of audio at a time, and
+    # writes here which score columns were active at the last decoded frame.
+    active: Mask | None
+
+
+class AcousticModel(Protocol):
+    topology: Topology
+
+    def open(self, options: Options) -> AcousticStream:
+        """Start a stream, or raise ClearlineError if this model cannot honour the options."""
+
+    def score(self, streams: Sequence[Any], audio: Sequence[Audio]) -> list[Scores]:
+        """Push one piece, of any length, into each stream; a `last` piece flushes its stream."""

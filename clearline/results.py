@@ -1,0 +1,85 @@
+"""What recognition reports. These models are also the JSON on the wire. Times are media seconds."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+
+class Word(BaseModel):
+    word: str
+    start: float
+    end: float
+    confidence: float
+    damage: float = Field(description="Mean S(t) over the word: 0 is clean, 1 destroyed")
+    inferred: bool = Field(False, description="The grammar chose it, or a gap here could hide a word")
+
+
+class Alternative(BaseModel):
+    text: str
+    value: str | None
+    confidence: float
+
+
+class ChannelCounts(BaseModel):
+    """Packets since the previous final."""
+
+    received: int = 0
+    lost: int = 0
+    late: int = 0
+    duplicate: int = 0
+    recovered: int = Field(0, description="Lost packets that redundancy replaced; not counted in lost")
+
+
+class SpeechStart(BaseModel):
+    type: Literal["speech-start"] = "speech-start"
+    time: float
+
+
+class Partial(BaseModel):
+    type: Literal["partial"] = "partial"
+    text: str
+
+
+class Final(BaseModel):
+    type: Literal["final"] = "final"
+    status: Literal["match", "no-match", "no-input"]
+    text: str = Field("", description="The best guess, even when it is rejected")
+    value: str | None = Field(None, description="Null unless the status is match")
+    confidence: float = 0.0
+    mode: Literal["speech", "dtmf"] = "speech"
+    reason: Literal["silence", "max-speech", "no-input", "end", "terminator", "complete", "interdigit"]
+    time: float = Field(description="When the answer was declared over")
+    words: list[Word] = Field(default_factory=list)
+    alternatives: list[Alternative] = Field(default_factory=list)
+    channel: ChannelCounts = Field(default_factory=ChannelCounts)
+
+
+class Problem(BaseModel):
+    code: str
+    message: str
+
+
+class Error(Problem):
+    type: Literal["error"] = "error"
+
+
+Event = Annotated[SpeechStart | Partial | Final, Field(discriminator="type")]
+
+
+class Transcript(BaseModel):
+    """One file's result."""
+
+    file: str
+    text: str
+    finals: list[Final]
+
+    @classmethod
+    def of(cls, file: str, finals: list[Final]) -> "Transcript":
+        return cls(file=file, text=" ".join(final.text for final in finals if final.text), finals=finals)
+
+
+class Failure(BaseModel):
+    """One file's error."""
+
+    file: str
+    error: Problem
