@@ -1,0 +1,34 @@
+"""Telephone codecs, by name."""
+
+from typing import Literal
+
+import numpy as np
+
+from clearline.codecs.framing import Framer, decode_payloads
+from clearline.codecs.g711 import A_LAW, MU_LAW
+from clearline.codecs.g722 import G722
+from clearline.codecs.interface import Codec
+from clearline.codecs.l16 import L16
+from clearline.codecs.opus import Opus
+from clearline.units import RATE, Floats
+
+CodecName = Literal["pcmu", "pcma", "l16", "g722", "opus"]
+
+CODECS: dict[str, Codec] = {
+    "pcmu": MU_LAW,
+    "pcma": A_LAW,
+    "g722": G722(),
+    "opus": Opus(),
+    "l16": L16(RATE),
+    "l16/16000": L16(16000),
+    "l16/48000": L16(48000),
+}
+_ROUND_TRIP_MS = 60
+
+
+def round_trip(samples: Floats, codec: CodecName) -> Floats:
+    """The same stretch of audio after encoding and decoding, with the codec's delay taken out."""
+    chosen = CODECS[codec]
+    payloads = Framer(chosen, _ROUND_TRIP_MS).push(np.pad(samples, (0, chosen.delay)), last=True)
+    decoded = decode_payloads(chosen, payloads, np.zeros(len(payloads), bool), RATE * _ROUND_TRIP_MS // 1000)
+    return decoded[chosen.delay : chosen.delay + len(samples)]

@@ -1,0 +1,63 @@
+"""Sample-rate conversion, whole or streaming."""
+
+from typing import cast
+
+import numpy as np
+import soxr
+
+from clearline.errors import ClearlineError
+from clearline.units import RATE, Floats
+
+LOWEST_RATE = 4000
+HIGHEST_RATE = 384_000
+
+
+class Resampler:
+    """Converts one mono stream. The output does not depend on how the input was cut."""
+
+    def __init__(self, rate: float, to: float = RATE) -> None:
+        if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+            raise ClearlineError(
+                "bad-rate", f"the sample rate is {rate:g} Hz; it must be {LOWEST_RATE} to {HIGHEST_RATE} Hz"
+            )
+        self._stream = None if rate == to else soxr.ResampleStream(rate, to, 1, "float32", "HQ")
+
+    def push(self, samples: Floats, last: bool = False) -> Floats:
+        """The output that is ready. It lags the input until `last`, which ends the stream."""
+        if self._stream is None:
+            return samples
+        return cast(Floats, self._stream.resample_chunk(np.ascontiguousarray(samples, np.float32), last))
+
+    def finish(self) -> Floats:
+        return self.push(np.zeros(0, np.float32), last=True)
+
+
+def resample(samples: Floats, rate: float, to: float = RATE) -> Floats:
+    return Resampler(rate, to).push(samples, last=True)
+
+
+class Decimator:
+    """Brings a whole multiple of 8 kHz down to it, a constant `DELAY` samples late.
+
+    Unlike `Resampler` it holds nothing back, so each packet's samples stay in step with the loss mask.
+    """
+
+    DELAY = 16
+
+    def __init__(self, rate: int) -> None:
+        self._factor = rate // RATE
+        lags = np.arange(-self.DELAY * self._factor, self.DELAY * self._factor + 1)
+        taps = np.sinc(0.95 * lags / self._factor) * np.kaiser(len(lags), 6)
+        self._taps = (taps / taps.sum()).astype(np.float32)
+        self._past = np.zeros(len(taps) - 1, np.float32)
+
+    def push(self, samples: Floats) -> Floats:
+        if self._factor == 1:
+            return samples
+        joined = np.concatenate([self._past, samples])
+        if len(joined) < len(self._taps):
+            self._past = joined
+            return joined[:0]
+        output: Floats = np.correlate(joined, self._taps)[:: self._factor].copy()
+        self._past = joined[len(output) * self._factor :]
+        return output
