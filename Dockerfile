@@ -1,0 +1,20 @@
+FROM python:3.12-slim AS build
+COPY . /source
+RUN python -m venv /opt/clearline && /opt/clearline/bin/pip install --no-cache-dir /source
+
+FROM python:3.12-slim
+COPY --from=build /opt/clearline /opt/clearline
+COPY clearline/sample/digits.wav /opt/sample.wav
+RUN useradd --create-home --uid 10001 clearline
+USER 10001
+WORKDIR /home/clearline
+ENV PATH=/opt/clearline/bin:$PATH NUMBA_CACHE_DIR=/home/clearline/kernels PYTHONUNBUFFERED=1
+# The demo starts a server, which compiles the kernels now and not at every container's start.
+RUN clearline demo
+
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \
+    CMD ["python", "-c", "import urllib.request as http; http.urlopen('http://127.0.0.1:8000/healthz')"]
+ENTRYPOINT ["clearline"]
+# Refuses to start without CLEARLINE_API_KEY or --allow-unauthenticated.
+CMD ["serve", "--host", "0.0.0.0"]

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+# Add `train` to run the tests that need PyTorch too.
+EXTRAS ?= dev,report,cluster
+BIN := $(VENV)/bin
+DEVELOPMENT := $(VENV)/installed-$(EXTRAS)
+
+.PHONY: demo test lint check-install clean
+
+demo: $(VENV)/installed
+	$(BIN)/clearline demo
+
+test: $(DEVELOPMENT)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: $(DEVELOPMENT)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+check-install:
+	PYTHON=$(PYTHON) bash .ci/check-install
+
+clean:
+	rm -rf .venv dist build .mypy_cache .ruff_cache .pytest_cache .import_linter_cache .hypothesis
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(DEVELOPMENT): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$(EXTRAS)]"
+	touch $@
