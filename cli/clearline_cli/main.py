@@ -75,5 +75,7 @@ def _run(name: str, arguments: list[str]) -> None:
 
 
 def _fail(message: str) -> None:
-    print(f"clearline: {message}", file=sys.stderr)
+    from clearline_cli.output import complain
+
+    complain(message)
     sys.exit(BAD_INPUT)

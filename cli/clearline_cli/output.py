@@ -1,0 +1,45 @@
+"""Printing recognition results, the same way for every command."""
+
+import sys
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from clearline.results import Failure, Final, Transcript
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON result for each file")]
+SOME_FILES_FAILED = 1
+
+
+def print_results(results: Iterable[Transcript | Failure], as_json: bool, named: bool) -> None:
+    """A line for each file as it is ready; then exit with a failure status if any could not be read."""
+    failed = False
+    for result in results:
+        if isinstance(result, Failure):
+            failed = True
+            complain(result.error.message)
+        if as_json:
+            print(result.model_dump_json(), flush=True)
+        elif isinstance(result, Transcript):
+            text = describe(result.finals)
+            print(f"{printable(result.file)}: {text}" if named else text, flush=True)
+    if failed:
+        raise typer.Exit(SOME_FILES_FAILED)
+
+
+def describe(finals: Iterable[Final]) -> str:
+    """The words heard. A guess that was rejected is marked, so that nobody takes it for an answer."""
+    return " ".join(
+        final.text if final.status == "match" else f"[{final.status}{': ' if final.text else ''}{final.text}]"
+        for final in finals
+    )
+
+
+def complain(message: str) -> None:
+    print(f"clearline: {printable(message)}", file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """File names may hold line breaks and terminal escapes."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
