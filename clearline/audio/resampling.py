@@ -34,30 +34,3 @@ class Resampler:
 
 def resample(samples: Floats, rate: float, to: float = RATE) -> Floats:
     return Resampler(rate, to).push(samples, last=True)
-
-
-class Decimator:
-    """Brings a whole multiple of 8 kHz down to it, a constant `DELAY` samples late.
-
-    Unlike `Resampler` it holds nothing back, so each packet's samples stay in step with the loss mask.
-    """
-
-    DELAY = 16
-
-    def __init__(self, rate: int) -> None:
-        self._factor = rate // RATE
-        lags = np.arange(-self.DELAY * self._factor, self.DELAY * self._factor + 1)
-        taps = np.sinc(0.95 * lags / self._factor) * np.kaiser(len(lags), 6)
-        self._taps = (taps / taps.sum()).astype(np.float32)
-        self._past = np.zeros(len(taps) - 1, np.float32)
-
-    def push(self, samples: Floats) -> Floats:
-        if self._factor == 1:
-            return samples
-        joined = np.concatenate([self._past, samples])
-        if len(joined) < len(self._taps):
-            self._past = joined
-            return joined[:0]
-        output: Floats = np.correlate(joined, self._taps)[:: self._factor].copy()
-        self._past = joined[len(output) * self._factor :]
-        return output

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from clearline.codecs.framing import Framer, decode_payloads
+from clearline.codecs.framing import Framer
 from clearline.codecs.g711 import A_LAW, MU_LAW
 from clearline.codecs.g722 import G722
 from clearline.codecs.interface import Codec
@@ -23,12 +23,11 @@ CODECS: dict[str, Codec] = {
     "l16/16000": L16(16000),
     "l16/48000": L16(48000),
 }
-_ROUND_TRIP_MS = 60
+_ROUND_TRIP_PACKET = 480
 
 
 def round_trip(samples: Floats, codec: CodecName) -> Floats:
     """The same stretch of audio after encoding and decoding, with the codec's delay taken out."""
     chosen = CODECS[codec]
-    payloads = Framer(chosen, _ROUND_TRIP_MS).push(np.pad(samples, (0, chosen.delay)), last=True)
-    decoded = decode_payloads(chosen, payloads, np.zeros(len(payloads), bool), RATE * _ROUND_TRIP_MS // 1000)
-    return decoded[chosen.delay : chosen.delay + len(samples)]
+    payloads = Framer(chosen, _ROUND_TRIP_PACKET).push(np.pad(samples, (0, chosen.delay + 1)), last=True)
+    return chosen.decoder().decode(payloads)[chosen.delay : chosen.delay + len(samples)]

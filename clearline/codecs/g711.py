@@ -32,7 +32,7 @@ class Law(Codec):
     def decode(self, payload: bytes) -> Floats:
         return self._samples.take(np.frombuffer(payload, np.uint8))
 
-    def encoder(self, packet_ms: int) -> Encoder:
+    def encoder(self, packet_samples: int) -> Encoder:
         return self.encode
 
     def decoder(self) -> Decoder:

@@ -1,8 +1,8 @@
 """G.722: 16 kHz audio at one byte for each tick of an 8 kHz clock."""
 
-from clearline.audio.resampling import Decimator
 from clearline.codecs.ffmpeg import FFmpegCodec
 from clearline.codecs.interface import Codec, Decoder, Encoder
+from clearline.codecs.wideband import FILTER_DELAY, Decimator, Interpolator
 from clearline.units import Floats
 
 _RATE = 16000
@@ -10,14 +10,15 @@ _FILTER_BANK_DELAY = 11
 
 
 class G722(Codec):
-    rate = _RATE
-    delay = _FILTER_BANK_DELAY + Decimator.DELAY
+    delay = _FILTER_BANK_DELAY + 2 * FILTER_DELAY
 
     def __init__(self) -> None:
         self.ticks = len
 
-    def encoder(self, packet_ms: int) -> Encoder:
-        return FFmpegCodec("g722", "w", _RATE, frame_size=str(_RATE * packet_ms // 1000)).encode
+    def encoder(self, packet_samples: int) -> Encoder:
+        codec = FFmpegCodec("g722", "w", _RATE, frame_size=str(2 * packet_samples))
+        interpolator = Interpolator(_RATE)
+        return lambda samples: codec.encode(interpolator.push(samples))
 
     def decoder(self) -> Decoder:
         return _G722Decoder()

@@ -1,4 +1,4 @@
-"""What every codec offers."""
+"""What every codec offers. Samples go in and come out at 8 kHz, whatever the codec's own rate."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -12,7 +12,7 @@ Encoder = Callable[[Floats], bytes]
 
 
 class Decoder(ABC):
-    """One stream's state. It gives 8 kHz samples, whatever the codec's own rate."""
+    """One stream's state."""
 
     @abstractmethod
     def decode(self, payloads: list[bytes]) -> Floats:
@@ -24,16 +24,16 @@ class Decoder(ABC):
 
 
 class Codec(ABC):
-    rate: int = RATE  # of the samples that the encoder takes
     clock: int = RATE  # of RTP timestamps
-    delay: int = 0  # 8 kHz samples from the encoder's input to the decoder's output
+    delay: int = 0  # samples from the encoder's input to the decoder's output
     conceals: ClassVar[bool] = False  # whether `Decoder.skip` gives more than zeros
+    framing_bytes: ClassVar[int] = 0  # at the start of a payload, which say how long it lasts
 
     # The timestamp units that a payload spans; a ClearlineError if it cannot be one of this codec's.
     ticks: Callable[[bytes], int]
 
     @abstractmethod
-    def encoder(self, packet_ms: int) -> Encoder:
+    def encoder(self, packet_samples: int) -> Encoder:
         """A function from each packet's samples to its payload."""
 
     @abstractmethod

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from clearline.audio.resampling import Decimator
 from clearline.codecs.ffmpeg import FFmpegCodec
 from clearline.codecs.interface import Codec, Decoder, Encoder
+from clearline.codecs.wideband import FILTER_DELAY, Decimator
 from clearline.errors import ClearlineError
 from clearline.units import RATE, Floats
-
-PACKET_MS = (10, 20, 40, 60)
 
 _CLOCK = 48000
 _LOOK_AHEAD = 52
@@ -21,14 +19,16 @@ _FRAME_TICKS = (480, 960, 1920, 2880) * 3 + (480, 960) * 2 + (120, 240, 480, 960
 
 class Opus(Codec):
     clock = _CLOCK
-    delay = _LOOK_AHEAD + Decimator.DELAY
+    delay = _LOOK_AHEAD + FILTER_DELAY
     conceals = True
+    framing_bytes = 2
 
     def __init__(self) -> None:
         self.ticks = _ticks
 
-    def encoder(self, packet_ms: int) -> Encoder:
-        if packet_ms not in PACKET_MS:
+    def encoder(self, packet_samples: int) -> Encoder:
+        packet_ms = 1000 * packet_samples / RATE
+        if packet_ms not in (10, 20, 40, 60):
             raise ClearlineError("bad-option", "packet_ms must be 10, 20, 40 or 60 for Opus")
         settings = {"frame_duration": str(packet_ms), "application": "voip", "b": "16000"}
         return FFmpegCodec("libopus", "w", RATE, compression_level="3", **settings).encode

@@ -1,0 +1,123 @@
+"""The jitter buffer: puts packets in order, on media time alone."""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from clearline.rtp.packet import RtpPacket
+from clearline.rtp.payloads import Media
+from clearline.rtp.serial import sequence_step, timestamp_step
+from clearline.units import RATE
+
+DEPTH_SECONDS = 0.2
+LONGEST_SEQUENCE_STEP = 3000
+_LONGEST_TRUSTED_SECONDS = 60
+_MOST_HELD = 100
+_REMEMBERED_HOLES = 64
+
+Verdict = Literal["accepted", "duplicate", "late", "stray"]
+
+
+class Player(Protocol):
+    def restart(self) -> None:
+        """The next packet begins a new timeline."""
+
+    def play(self, media: Media, missing: int, following: Sequence[Media]) -> None:
+        """The next packet in order, how many before it never came, and those that wait behind it."""
+
+
+class JitterBuffer:
+    """Packets that are in order go straight to the player. Those behind a hole, and the first of a
+    timeline, wait until they span `DEPTH_SECONDS`.
+
+    A packet that fits the timeline badly is believed only if the next one agrees with it (RFC 3550, A.1),
+    so one stray packet changes nothing.
+    """
+
+    def __init__(self, player: Player) -> None:
+        self._player = player
+        self._clock = RATE
+        self._latest: RtpPacket | None = None
+        self._stray: Media | None = None
+        # Sequence numbers are unwrapped from here on.
+        self._next = 0
+        self._started = False
+        self._held: list[Media] = []
+        self._held_numbers: list[int] = []
+        self._holes: deque[range] = deque(maxlen=_REMEMBERED_HOLES)
+
+    def push(self, media: Media) -> Verdict:
+        packet, latest = media.packet, self._latest
+        if media.codec is not None:
+            self._clock = media.codec.clock
+        if latest is None:
+            self._restart(packet)
+        elif not self._fits(latest, packet):
+            stray, self._stray = self._stray, media
+            if (
+                stray is None
+                or stray.packet.sequence == packet.sequence
+                or not self._fits(stray.packet, packet)
+            ):
+                return "stray"
+            self.flush()
+            if not _same_source(latest, stray.packet):
+                self._restart(stray.packet)
+            self._place(stray)
+        self._stray = None
+        return self._place(media)
+
+    def flush(self) -> None:
+        """Stop waiting for whatever is missing."""
+        while self._held:
+            self._release()
+
+    def _fits(self, earlier: RtpPacket, packet: RtpPacket) -> bool:
+        leap = abs(timestamp_step(earlier.timestamp, packet.timestamp))
+        return leap <= _LONGEST_TRUSTED_SECONDS * self._clock and _same_source(earlier, packet)
+
+    def _restart(self, first: RtpPacket) -> None:
+        self._next, self._started = first.sequence, False
+        self._holes.clear()
+        self._player.restart()
+
+    def _place(self, media: Media) -> Verdict:
+        held, numbers = self._held, self._held_numbers
+        step = sequence_step(self._next, media.packet.sequence)
+        number = self._next + step
+        if self._started and step < 0:
+            return "late" if any(number in hole for hole in self._holes) else "duplicate"
+        self._latest = media.packet
+        if step == 0 and self._started and not held:
+            self._next += 1
+            self._player.play(media, 0, held)
+            return "accepted"
+        at = bisect_left(numbers, number)
+        if at < len(numbers) and numbers[at] == number:
+            return "duplicate"
+        numbers.insert(at, number)
+        held.insert(at, media)
+        depth = DEPTH_SECONDS * self._clock
+        while held and (
+            (numbers[0] == self._next and self._started)
+            or timestamp_step(held[0].packet.timestamp, held[-1].packet.timestamp) >= depth
+            or len(held) > _MOST_HELD
+        ):
+            self._release()
+        return "accepted"
+
+    def _release(self) -> None:
+        number = self._held_numbers.pop(0)
+        missing = number - self._next if self._started else 0
+        if missing or not self._started:
+            self._holes.append(range(number - (missing or LONGEST_SEQUENCE_STEP), number))
+        self._next, self._started = number + 1, True
+        self._player.play(self._held.pop(0), missing, self._held)
+
+
+def _same_source(earlier: RtpPacket, packet: RtpPacket) -> bool:
+    return (
+        earlier.ssrc == packet.ssrc
+        and abs(sequence_step(earlier.sequence, packet.sequence)) <= LONGEST_SEQUENCE_STEP
+    )
