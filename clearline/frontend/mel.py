@@ -14,7 +14,7 @@ from clearline.units import RATE, Audio, Doubles, Floats, Ints, Mask
 
 _POWER_FLOOR = 1e-12  # keeps the log of digital silence finite, far below 16-bit dither
 _PRE_EMPHASIS = 0.97
-_QUIETEST_LEVEL = -11.0  # the level never drops below about -70 dBFS, so an idle line stays quiet
+_QUIETEST_LEVEL = -11.0  # the level never drops below about -85 dBFS, so an idle line stays quiet
 _LEVEL_DECAY = 0.6  # nats a second
 _LEVEL_SMOOTHING = 0.04  # seconds, so that one click hardly moves the level
 

@@ -1,0 +1,116 @@
+"""Speech and noise corpora on disk, and the speakers held out of training."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from clearline.audio.files import read_audio
+from clearline.errors import ClearlineError
+from clearline.text import DIGIT_OF, spoken_words
+from clearline.units import RATE, Floats
+
+_NOT_AUDIO = {".txt", ".md", ".json", ".jsonl", ".csv", ".db", ".ini"}
+
+
+class Utterance(NamedTuple):
+    path: Path
+    words: tuple[str, ...]
+    speaker: str
+
+
+class Recording(NamedTuple):
+    samples: Floats
+    words: tuple[str, ...]
+    speaker: str
+
+
+def read_corpus(paths: Iterable[Path]) -> list[Utterance]:
+    """The utterances of JSONL manifests, and of folders that hold a folder for each word."""
+    utterances = []
+    for path in paths:
+        found = list(_word_folders(path) if path.is_dir() else _manifest(path))
+        if not found:
+            raise ClearlineError("bad-corpus", f"{path} holds no utterances")
+        utterances += found
+    return utterances
+
+
+def _manifest(path: Path) -> Iterator[Utterance]:
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except OSError as error:
+        raise ClearlineError("bad-corpus", f"{path}: {error.strerror}") from None
+    except UnicodeError:
+        raise ClearlineError("bad-corpus", f"{path} is not UTF-8 text: save the manifest as UTF-8") from None
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        where = f"{path} line {number}"
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "too large")
+            raise ClearlineError("bad-corpus", f"{where} is not one JSON object ({cause})") from None
+        for key in ("audio_filepath", "text"):
+            if not isinstance(row, dict) or not isinstance(row.get(key), str):
+                raise ClearlineError("bad-corpus", f'{where} needs "{key}", as a quoted string')
+        name = row["audio_filepath"].strip().replace("\\", "/")
+        speaker = "" if row.get("speaker") is None else str(row["speaker"]).strip()
+        yield Utterance(path.parent / name, spoken_words(row["text"]), speaker or name)
+
+
+def _audio_files(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Each file one level down, with its folder's name, less what desktops and corpora leave beside them."""
+    for file in sorted(folder.glob("[!._]*/[!.]*")):
+        if file.is_file() and file.suffix.lower() not in _NOT_AUDIO:
+            yield file.parent.name, file
+
+
+def _word_folders(folder: Path) -> Iterator[Utterance]:
+    for word, file in _audio_files(folder):
+        # Speech Commands names its files SPEAKER_nohash_N; any other file is its own speaker.
+        yield Utterance(file, spoken_words(word), file.stem.partition("_nohash_")[0])
+
+
+def load_noises(folder: Path) -> dict[str, list[Floats]]:
+    """Noise recordings by kind, from a folder that holds a folder for each kind."""
+    noises = defaultdict(list)
+    for kind, file in _audio_files(folder):
+        noises[kind].append(read_audio(file))
+    if not noises:
+        raise ClearlineError("bad-corpus", f"{folder} holds no folders of noise recordings")
+    return dict(noises)
+
+
+def is_held_out(speaker: str) -> bool:
+    """A fixed 8 % of speakers, kept out of training for tuning and calibration."""
+    return zlib.crc32(speaker.encode()) % 100 < 8 and not speaker.startswith("synthesised")
+
+
+def splice(rng: np.random.Generator, clips: Sequence[Recording], longest_gap: float = 0.15) -> Recording:
+    """One speaker's clips, one after another."""
+    pieces = []
+    for clip in clips:
+        pieces += [np.zeros(round(rng.uniform(0, longest_gap) * RATE), np.float32), clip.samples]
+    return Recording(np.concatenate(pieces), sum((clip.words for clip in clips), ()), clips[0].speaker)
+
+
+def development_strings(utterances: Sequence[Utterance]) -> list[Recording]:
+    """Held-out speakers' digit strings: those they said, and others spliced from their single digits."""
+    rng = np.random.default_rng(0)
+    strings, singles = [], defaultdict(list)
+    for path, words, speaker in utterances:
+        if is_held_out(speaker) and words and all(word in DIGIT_OF for word in words):
+            (singles[speaker] if len(words) == 1 else strings).append(Recording(read_audio(path), words, speaker))
+    for clips in singles.values():
+        shuffled = [clips[i] for i in rng.permutation(len(clips))]
+        while shuffled:
+            length = rng.integers(3, 8)
+            strings.append(splice(rng, shuffled[:length]))
+            del shuffled[:length]
+    return [strings[i] for i in rng.permutation(len(strings))]
