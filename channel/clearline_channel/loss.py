@@ -3,15 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from clearline.errors import ClearlineError
 from clearline.units import Floats, Mask
-
-_SHORTEST_PITCH, _LONGEST_PITCH = 40, 120  # samples: 200 Hz to 67 Hz
-_MATCHED = 160
-_HELD, _FADED = 80, 480  # full level for 10 ms, silence from 60 ms
-_BLEND = 32
+from clearline_channel.concealment import Concealer
 
 
 class GilbertElliott(NamedTuple):
@@ -59,14 +54,6 @@ def sample_mask(lost_packets: Mask, packet_samples: int, length: int) -> Mask:
     return lost
 
 
-def runs(mask: Mask) -> list[list[int]]:
-    """The start and end of each stretch of True."""
-    edges: list[list[int]] = (
-        np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
-    )
-    return edges
-
-
 def zero_lost(samples: Floats, lost_packets: Mask, packet_samples: int) -> Floats:
     return np.where(sample_mask(lost_packets, packet_samples, len(samples)), np.float32(0), samples)
 
@@ -76,21 +63,4 @@ def cut_lost(samples: Floats, lost_packets: Mask, packet_samples: int) -> Floats
 
 
 def conceal_lost(samples: Floats, lost_packets: Mask, packet_samples: int) -> Floats:
-    """Repeat the last pitch period and fade it out, in the manner of G.711 Appendix I."""
-    history = _MATCHED + _LONGEST_PITCH
-    heard = np.concatenate([np.zeros(history, np.float32), samples])
-    for first, last in runs(lost_packets):
-        start, end = (min(history + edge * packet_samples, len(heard)) for edge in (first, last))
-        stop = min(end + _BLEND, len(heard))
-        age = np.arange(stop - start)
-        period = _pitch_period(heard[start - history : start])
-        fill = heard[start - period + age % period] * np.interp(age, (_HELD, _FADED), (1, 0))
-        received = np.maximum(age - (end - start) + 1, 0) / (_BLEND + 1)
-        heard[start:stop] = fill * (1 - received) + heard[start:stop] * received
-    return heard[history:]
-
-
-def _pitch_period(past: Floats) -> int:
-    earlier = sliding_window_view(past[:-_SHORTEST_PITCH], _MATCHED)
-    likeness = earlier @ past[-_MATCHED:] / np.sqrt(np.einsum("ij,ij->i", earlier, earlier) + 1e-12)
-    return _LONGEST_PITCH - int(likeness.argmax())
+    return Concealer().push(samples, sample_mask(lost_packets, packet_samples, len(samples)))

@@ -1,0 +1,28 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clearline.audio.files import read_audio, write_audio, write_bytes
+from clearline.errors import ClearlineError
+from clearline_channel import Channel, LinkSettings
+from clearline_channel.sources import format_trace
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="Any audio file")],
+    target: Annotated[Path, typer.Argument(metavar="OUT", help="8 kHz mono; the suffix names the format")],
+    link: LinkSettings,
+    mask: Annotated[Path | None, typer.Option(help="Save which packets were lost, as a trace")] = None,
+) -> None:
+    """Damage an audio file as a bad line would, and say what was done to it."""
+    in_use = [path for path in (source, link.trace, link.noise_file, link.background) if path]
+    for output in filter(None, (target, mask)):
+        if any(output.resolve() == path.resolve() for path in in_use):
+            raise ClearlineError("bad-option", f"{output} is given twice, and would be overwritten")
+        in_use.append(output)
+    channel = Channel(link)
+    write_audio(target, channel.degrade(read_audio(source)).samples)
+    if mask:
+        write_bytes(mask, format_trace(channel.lost_packets))
+    print(channel.report)
