@@ -6,6 +6,7 @@ from clearline.rtp.packet import bad_packet
 
 MOST_BLOCKS = 16
 LONGEST_COPY = 0x3FF  # bytes
+OLDEST_COPY = 0x3FFF  # timestamp units
 _ANOTHER_FOLLOWS = 0x80
 
 
@@ -39,6 +40,6 @@ def parse_blocks(payload: bytes) -> list[Block]:
     at += 1
     for header in headers:
         end = at + (header & LONGEST_COPY)
-        blocks.append(Block(header >> 24 & 0x7F, header >> 10 & 0x3FFF, payload[at:end]))
+        blocks.append(Block(header >> 24 & 0x7F, header >> 10 & OLDEST_COPY, payload[at:end]))
         at = end
     return [*blocks, Block(primary_type, 0, payload[at:])]
