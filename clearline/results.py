@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+Reason = Literal["silence", "max-speech", "no-input", "end", "terminator", "complete", "interdigit"]
+
 
 class Word(BaseModel):
     word: str
@@ -47,7 +49,7 @@ class Final(BaseModel):
     value: str | None = Field(None, description="Null unless the status is match")
     confidence: float = 0.0
     mode: Literal["speech", "dtmf"] = "speech"
-    reason: Literal["silence", "max-speech", "no-input", "end", "terminator", "complete", "interdigit"]
+    reason: Reason
     time: float = Field(description="When the answer was declared over")
     words: list[Word] = Field(default_factory=list)
     alternatives: list[Alternative] = Field(default_factory=list)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from clearline.options import Options
-from clearline.units import Audio, Floats, Mask
+from clearline.units import RATE, Audio, Floats, Mask
 
 OTHER_SPEECH = "<speech>"
 NOISE = "<noise>"
@@ -29,11 +29,15 @@ class Topology:
     word_penalty: float  # subtracted on entering a word
     beam: float  # paths this far below the frame's best are dropped
     scale: float  # turns score differences into log odds: 1 for a model trained on whole sequences
-    calibration: tuple[float, ...] = (0.0, 1.0, 0.0)  # see search/confidence.py
+    calibration: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 1.0, 0.0)  # see search/confidence.py
 
     @property
     def states(self) -> int:
         return len(self.words) * self.word_states + self.silence_states
+
+    def frames(self, milliseconds: int) -> int:
+        """Rounded up."""
+        return -(-milliseconds * RATE // (1000 * self.step))
 
 
 class Scores(NamedTuple):

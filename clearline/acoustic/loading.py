@@ -12,9 +12,13 @@ BUNDLED = ("neural", "classic")
 _FOLDER = Path(__file__).parent.parent / "models"
 
 
+def bundled_path(name: str) -> Path:
+    return _FOLDER / f"{name}.safetensors"
+
+
 def load_model(name: str | Path) -> AcousticModel:
     """A bundled model by name, or a model file. A server must not pass it a client's text."""
-    path = _FOLDER / f"{name}.safetensors" if name in BUNDLED else Path(name)
+    path = bundled_path(str(name)) if name in BUNDLED else Path(name)
     if not path.is_file():
         raise ClearlineError("bad-model", f"model {str(name)!r} is not {', '.join(BUNDLED)} or a model file")
     return _load(path.resolve(), path.stat().st_mtime_ns)

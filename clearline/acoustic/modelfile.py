@@ -37,6 +37,8 @@ class ModelFile:
                     message = f"{path} has model format {header['format_version']}: upgrade Clearline"
                     raise ClearlineError("bad-model", message)
                 names = file.keys()
-                return cls(header["kind"], header["settings"], {name: file.get_tensor(name) for name in names})
+                return cls(
+                    header["kind"], header["settings"], {name: file.get_tensor(name) for name in names}
+                )
         except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ClearlineError("bad-model", f"{path} is not a Clearline model: {error}") from None

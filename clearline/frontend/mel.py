@@ -82,7 +82,9 @@ def log_mel(streams: Sequence[MelStream], audio: Sequence[Audio]) -> list[Frames
     lengths = np.array([len(samples) for samples, _, _ in pieces], np.int32)
     samples = np.concatenate([piece[0] for piece in pieces])
     missing = np.concatenate([piece[1] for piece in pieces])
-    bands, lost = _band_powers(samples, missing, lengths, counts, settings.hop, taper, bank, spans, *fft_plan())
+    bands, lost = _band_powers(
+        samples, missing, lengths, counts, settings.hop, taper, bank, spans, *fft_plan()
+    )
     np.log(bands, out=bands)
     mel, energy, level = bands[:, :-1].copy(), bands[:, -1].copy(), np.empty(len(bands), np.float32)
     frames = []
@@ -158,6 +160,8 @@ def _track_level(energy: Floats, lost: Floats, seconds: float, tracker: Doubles,
     for t in range(len(energy)):
         if lost[t] < 0.5:
             heard = max(energy[t], peak - 6.0, _QUIETEST_LEVEL)
+            if peak == _QUIETEST_LEVEL:  # the first sound sets the level, so the gain cannot show in its rise
+                smooth = heard
             smooth += min(1.0, seconds / _LEVEL_SMOOTHING) * (heard - smooth)
             peak = max(smooth, peak - _LEVEL_DECAY * seconds)
         level[t] = peak

@@ -106,7 +106,9 @@ def development_strings(utterances: Sequence[Utterance]) -> list[Recording]:
     strings, singles = [], defaultdict(list)
     for path, words, speaker in utterances:
         if is_held_out(speaker) and words and all(word in DIGIT_OF for word in words):
-            (singles[speaker] if len(words) == 1 else strings).append(Recording(read_audio(path), words, speaker))
+            (singles[speaker] if len(words) == 1 else strings).append(
+                Recording(read_audio(path), words, speaker)
+            )
     for clips in singles.values():
         shuffled = [clips[i] for i in rng.permutation(len(clips))]
         while shuffled:

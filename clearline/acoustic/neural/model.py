@@ -1,0 +1,135 @@
+"""State scores from the network, for a batch of streams."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from clearline.acoustic.interface import Scores, Topology
+from clearline.acoustic.modelfile import ModelFile
+from clearline.acoustic.neural.inputs import PLANES, InputStream
+from clearline.acoustic.neural.network import FRAMES_A_STEP, Network
+from clearline.acoustic.neural.repair import Repair
+from clearline.compensation.declick import Declicker
+from clearline.errors import ClearlineError
+from clearline.frontend.mel import Frames, MelSettings, MelStream, log_mel
+from clearline.jit import kernel
+from clearline.options import Options
+from clearline.units import Audio, Floats, Mask
+
+_BEAM = 17.0
+_WORD_PENALTY = 0.0
+_FLOOR_LOW, _FLOOR_HIGH = -25.0, -6.0  # AFOP's floor on log probabilities at S(t) = 0 and 1
+
+
+class NeuralStream:
+    active: Mask | None = None
+
+    def __init__(self, mel: MelSettings, network: Network, options: Options) -> None:
+        self.method = options.compensation
+        self.declicker = Declicker() if self.method in ("auto", "declick") else None
+        self.repair = Repair(mel, options) if self.method in ("afop", "frc", "frc-afop") else None
+        self.mel = MelStream(mel)
+        self.inputs = InputStream(mel.bands)
+        self.memory = network.new_memory()
+        self._planes = np.zeros((0, mel.bands, PLANES), np.float32)
+        # S(t) and loss, from the first frame that has no scores yet.
+        self._notes = np.zeros((0, 2), np.float32)
+        self._early_steps = network.delay
+        # Enough to push the last step through the network, and one step more for its word to end.
+        self._flush = np.ones((network.delay + 1) * FRAMES_A_STEP * mel.hop, np.float32)
+        self._last_sample = np.float32(0)
+
+    def prepare(self, audio: Audio) -> Audio:
+        if self.declicker:
+            audio = self.declicker.push(audio)
+        if len(audio.samples):
+            self._last_sample = audio.samples[-1]
+        if not audio.last:
+            return audio
+        samples = np.concatenate((audio.samples, self._flush * self._last_sample))
+        return Audio(samples, np.concatenate((audio.lost, self._flush == 0)), True)
+
+    def whole_steps(self, frames: Frames, audio: Audio) -> Floats:
+        damage = frames.lost
+        if self.repair:
+            frames, damage = self.repair.push(frames, audio)
+        self._notes = _append_notes(self._notes, damage, frames.lost)
+        if self.method == "none":
+            frames = frames._replace(lost=np.zeros_like(frames.lost))
+        planes = self.inputs.push(frames)
+        if len(self._planes):
+            planes = np.concatenate((self._planes, planes))
+        whole = len(planes) // FRAMES_A_STEP * FRAMES_A_STEP
+        self._planes = planes[whole:].copy()
+        return planes[:whole]
+
+    def scores(self, values: Floats) -> Scores:
+        if self._early_steps:
+            skipped = min(self._early_steps, len(values))
+            values, self._early_steps = values[skipped:], self._early_steps - skipped
+        damage, lost = _step_means(self._notes, len(values))
+        self._notes = self._notes[len(values) * FRAMES_A_STEP :]
+        if self.method in ("fop", "afop", "frc-afop"):
+            share = 1 if self.method == "fop" else damage[:, None]
+            values = np.maximum(values, _FLOOR_LOW + share * (_FLOOR_HIGH - _FLOOR_LOW))
+        return Scores(values, damage, lost)
+
+
+@kernel
+def _append_notes(notes: Floats, damage: Floats, lost: Floats) -> Floats:
+    longer = np.empty((len(notes) + len(damage), 2), np.float32)
+    for t in range(len(notes)):
+        longer[t, 0], longer[t, 1] = notes[t, 0], notes[t, 1]
+    for t in range(len(damage)):
+        longer[len(notes) + t, 0], longer[len(notes) + t, 1] = damage[t], lost[t]
+    return longer
+
+
+@kernel
+def _step_means(notes: Floats, steps: int) -> tuple[Floats, Floats]:
+    damage, lost = np.zeros(steps, np.float32), np.zeros(steps, np.float32)
+    for t in range(steps * FRAMES_A_STEP):
+        damage[t // FRAMES_A_STEP] += notes[t, 0] / FRAMES_A_STEP
+        lost[t // FRAMES_A_STEP] += notes[t, 1] / FRAMES_A_STEP
+    return damage, lost
+
+
+class NeuralModel:
+    def __init__(self, file: ModelFile) -> None:
+        settings = file.settings
+        self.mel = MelSettings(**settings["mel"])
+        self.network = Network(file.tensors, self.mel.bands)
+        # The network has learnt the transitions' part.
+        free = np.zeros(len(settings["words"]) * settings["word_states"], np.float32)
+        self.topology = Topology(
+            words=tuple(settings["words"]),
+            word_states=settings["word_states"],
+            silence_states=1,
+            step=FRAMES_A_STEP * self.mel.hop,
+            stay=free,
+            leave=free,
+            word_penalty=_WORD_PENALTY,
+            beam=_BEAM,
+            scale=1.0,
+            calibration=tuple(settings.get("calibration", Topology.calibration)),
+        )
+        if self.network.states != self.topology.states:
+            raise ValueError("its words do not match its network")
+
+    def open(self, options: Options) -> NeuralStream:
+        if options.compensation == "pmc" or options.detector == "likelihood":
+            name = "compensation=pmc" if options.compensation == "pmc" else "detector=likelihood"
+            raise ClearlineError("bad-option", f"{name} needs a Gaussian model, such as model=classic")
+        return NeuralStream(self.mel, self.network, options)
+
+    def score(self, streams: Sequence[NeuralStream], audio: Sequence[Audio]) -> list[Scores]:
+        audio = [stream.prepare(piece) for stream, piece in zip(streams, audio, strict=True)]
+        frames = log_mel([stream.mel for stream in streams], audio)
+        planes = list(map(NeuralStream.whole_steps, streams, frames, audio))
+        steps = np.array([len(own) // FRAMES_A_STEP for own in planes], np.int32)
+        values = self.network.forward(np.concatenate(planes), steps, [stream.memory for stream in streams])
+        bounds = pairwise([0, *np.cumsum(steps).tolist()])
+        return [
+            stream.scores(values[start:end]) for stream, (start, end) in zip(streams, bounds, strict=True)
+        ]

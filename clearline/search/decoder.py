@@ -1,0 +1,167 @@
+"""From one stream's scores and key presses to its events. Every timer counts frames, so it is on media time."""
+
+from collections import deque
+
+import numpy as np
+
+from clearline.acoustic.interface import Scores, Topology
+from clearline.options import Options
+from clearline.results import Event, Final, Partial, Reason, SpeechStart
+from clearline.search import tokens
+from clearline.search.confidence import decide
+from clearline.search.grammar import value_of
+from clearline.search.graph import OTHER_LABEL, compile_graph
+from clearline.search.keypad import KeyedAnswer
+from clearline.search.viterbi import Search
+from clearline.units import RATE, Floats
+
+_NEVER = 2**62
+
+
+class Decoder:
+    def __init__(self, topology: Topology, options: Options, origin: float) -> None:
+        self._topology = topology
+        self._options = options
+        self._origin = origin
+        self._graph = compile_graph(options.grammar, topology)
+        self._spelling = [
+            w if label > OTHER_LABEL else ""
+            for w, label in zip(topology.words, self._graph.labels.tolist(), strict=True)
+        ]
+        self.search = Search(topology, self._graph, options)
+        self._frame = self._search_began = 0
+        self._damage: list[Floats] = []
+        self._lost: list[Floats] = []
+        self._keys: deque[tuple[int, str]] = deque()
+        self._keyed: KeyedAnswer | None = None
+        # Of the no-input timer before any input, and of the keypad's while keying.
+        self._deadline = topology.frames(options.no_input_ms) if options.no_input_ms else _NEVER
+        self._speaking = self._answered = False
+        self._partial = ""
+
+    @property
+    def waiting(self) -> bool:
+        return self._speaking or self._deadline < _NEVER or bool(self._keys)
+
+    def press(self, key: str, sample: int) -> None:
+        """The key takes effect when the scores reach it."""
+        self._keys.append((sample // self._topology.step, key))
+
+    def push(self, scores: Scores) -> list[Event]:
+        events: list[Event] = []
+        first, end = self._frame, self._frame + len(scores.values)
+        while True:
+            stop = min(end, self._deadline, self._keys[0][0] if self._keys else _NEVER)
+            if self._frame < stop:
+                if self._keyed:
+                    self._frame = stop
+                else:
+                    span = slice(self._frame - first, stop - first)
+                    self._decode(scores.values[span], scores.damage[span], scores.lost[span], events)
+            elif self._frame >= self._deadline:
+                events.append(
+                    self._keyed.final(None, self._now) if self._keyed else self._no_input("no-input")
+                )
+                self._answered, self._deadline = True, _NEVER
+                if self._keyed:
+                    self._restart()
+            elif self._keys and self._keys[0][0] <= self._frame:
+                self._key(self._keys.popleft()[1], events)
+            else:
+                break
+        if self._speaking and end > first:
+            self._report(
+                " ".join(filter(None, (self._spelling[w[0]] for w in self.search.leading_words()))), events
+            )
+        return events
+
+    def finish(self, samples: int) -> list[Event]:
+        """The last final, unless an earlier one was the last thing said. `samples` is the stream's length."""
+        events: list[Event] = []
+        while self._keys:
+            self._key(self._keys.popleft()[1], events)
+        final = self._keyed.final("end", self._now) if self._keyed else self._spoken("end")
+        if not (self._keyed or self._speaking or final.words):
+            if self._answered:
+                return events
+            final = self._no_input("end")
+        # The model pads the stream's end, and no time may lie in the padding.
+        final.time = round(self._origin + samples / RATE, 3)
+        for word in final.words:
+            word.start, word.end = min(word.start, final.time), min(word.end, final.time)
+        return [*events, final]
+
+    @property
+    def _now(self) -> float:
+        return self._time(self._frame)
+
+    def _time(self, frame: int) -> float:
+        return round(self._origin + frame * self._topology.step / RATE, 3)
+
+    def _decode(self, values: Floats, damage: Floats, lost: Floats, events: list[Event]) -> None:
+        used, outcome = self.search.advance(values, lost)
+        self._frame += used
+        self._damage.append(damage[:used])
+        self._lost.append(lost[:used])
+        if outcome == tokens.SPEECH:
+            events.append(SpeechStart(time=self._time(self._search_began + self.search.onset())))
+            self._speaking, self._deadline = True, _NEVER
+        elif outcome != tokens.GOING:
+            if outcome != tokens.IDLE:
+                events.append(self._spoken("silence" if outcome == tokens.SILENCE else "max-speech"))
+                self._answered = True
+            self._restart()
+
+    def _key(self, key: str, events: list[Event]) -> None:
+        if key == self._options.dtmf_terminator:
+            # Alone, it is most likely the tail of an answer that was already complete.
+            if self._keyed:
+                events.append(self._keyed.final("terminator", self._now))
+                self._answered, self._deadline = True, _NEVER
+                self._restart()
+            return
+        if not self._keyed:
+            if not self._speaking:
+                events.append(SpeechStart(time=self._now))
+            self._restart()
+            self._keyed = KeyedAnswer(self._graph.grammar, self._options)
+        self._keyed.press(key, self._now)
+        self._deadline = self._frame + self._topology.frames(self._keyed.wait_ms)
+        self._report(" ".join(self._keyed.texts), events)
+
+    def _report(self, text: str, events: list[Event]) -> None:
+        if text != self._partial:
+            self._partial = text
+            events.append(Partial(text=text))
+
+    def _restart(self) -> None:
+        self.search.restart()
+        self._search_began, self._damage, self._lost = self._frame, [], []
+        self._keyed, self._speaking, self._partial = None, False, ""
+
+    def _no_input(self, reason: Reason) -> Final:
+        return Final(status="no-input", reason=reason, time=self._now)
+
+    def _spoken(self, reason: Reason) -> Final:
+        damage, lost = (
+            np.concatenate(notes or [np.zeros(0, np.float32)]) for notes in (self._damage, self._lost)
+        )
+        graph, options, began = self._graph, self._options, self._time(self._search_began)
+        decision = decide(
+            self.search.hypotheses(), self._topology, graph, damage, lost, began, options.alternatives
+        )
+        words = [word.word for word in decision.words]
+        node = graph.grammar.walk(words)
+        # An answer that the cap cut short may be only the start of one.
+        whole = reason != "max-speech" or (node is not None and graph.complete[node])
+        accepted = decision.fits and whole and decision.confidence >= options.threshold
+        return Final(
+            status="match" if accepted else "no-match",
+            text=" ".join(words),
+            value=value_of(words) if accepted else None,
+            confidence=decision.confidence if whole else 0.0,
+            reason=reason,
+            time=self._now,
+            words=decision.words,
+            alternatives=decision.alternatives,
+        )

@@ -1,0 +1,84 @@
+"""Training batches: spliced strings, sent down bad lines and through the serving front end."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from clearline.acoustic.interface import FILLERS, NOISE
+from clearline.acoustic.neural.inputs import InputStream
+from clearline.acoustic.neural.network import FRAMES_A_STEP
+from clearline.compensation.declick import Declicker
+from clearline.errors import ClearlineError
+from clearline.frontend.mel import MelStream, log_mel
+from clearline.units import RATE, Audio, Floats
+from clearline_lab.corpus import Recording
+from clearline_lab.neural.lines import EVENTS, Lines
+from clearline_lab.neural.objective import Span
+from clearline_lab.neural.recipe import MEL, STEP, NeuralRecipe
+from clearline_lab.neural.strings import Clip, Splicer, Spoken, make_clip
+
+_EVENT_SHARE = 0.02
+_SHORTEST = RATE // 10
+
+
+class Example(NamedTuple):
+    planes: Floats
+    spans: list[Span]
+    loud: Floats  # a step
+
+
+class Batches:
+    def __init__(
+        self,
+        corpora: Sequence[tuple[Sequence[Recording], float]],
+        words: Sequence[str],
+        noises: Mapping[str, Sequence[Floats]],
+        recipe: NeuralRecipe,
+    ) -> None:
+        """Each corpus comes with its share of the draws."""
+        self._recipe = recipe
+        self._steps = round(recipe.string_seconds * RATE / STEP)
+        self._length = (self._steps - recipe.blocks + 1) * STEP
+        events = [Recording(x[:RATE], (NOISE,), NOISE) for kind in EVENTS for x in noises.get(kind, [])]
+        clips: list[Clip] = []
+        weights: list[float] = []
+        real = range(len(words) - len(FILLERS))
+        for recordings, share in [*corpora, (events, _EVENT_SHARE * sum(share for _, share in corpora))]:
+            own = [
+                make_clip(recording, words) for recording in recordings if len(recording.samples) >= _SHORTEST
+            ]
+            # Within a corpus, clips are drawn more often the more of them is vocabulary.
+            worth = [0.3 + sum(word in real for word in clip.words) / max(1, len(clip.words)) for clip in own]
+            clips += own
+            weights += (np.array(worth) * share / max(sum(worth), 1e-9)).tolist()
+        usable = {word for clip in clips if clip.end - clip.start < self._length for word in clip.words}
+        if missing := [words[word] for word in real if word not in usable]:
+            message = f"no training utterance shorter than string_seconds ({recipe.string_seconds}) holds"
+            raise ClearlineError("bad-corpus", f"{message} {missing[0]!r}")
+        self._splicer = Splicer(clips, weights, words)
+        talk = [clip for clip in clips if not any(word in real for word in clip.words)] or clips
+        self._lines = Lines(noises, [clip.samples[clip.start : clip.end] for clip in talk], recipe.seed)
+
+    def batch(self, step: int) -> list[Example]:
+        """The same for a given seed and step, so that a resumed run goes on exactly."""
+        rng = np.random.default_rng([self._recipe.seed, step])
+        return [self._example(rng) for _ in range(self._recipe.batch)]
+
+    def _example(self, rng: np.random.Generator) -> Example:
+        if rng.random() < 0.02:
+            nothing = np.zeros(self._length, np.float32)
+            spoken = Spoken(nothing, [], nothing, 0)
+        else:
+            spoken = self._splicer.string(rng, self._length)
+        audio, spoken = self._lines.damage(rng, spoken)
+        if rng.random() < 0.9:
+            audio = Declicker().push(audio)
+        padding = (0, self._steps * STEP - len(audio.samples))
+        padded = Audio(np.pad(audio.samples, padding), np.pad(audio.lost, padding), True)
+        planes = InputStream(MEL.bands).push(log_mel([MelStream(MEL)], [padded])[0])
+        for _ in range(rng.integers(3)):
+            band, start = rng.integers(MEL.bands), rng.integers(len(planes)) - len(planes) // 3
+            planes[max(0, start) : start + 2 * len(planes) // 3, band : band + rng.integers(1, 6), :2] = 0
+        loud = np.pad(spoken.loud, (0, self._length - len(spoken.loud))).reshape(-1, STEP).mean(axis=1) > 0.5
+        return Example(planes[: self._steps * FRAMES_A_STEP], spoken.spans, loud.astype(np.float32))

@@ -1,0 +1,93 @@
+"""From corpora on disk to a calibrated model file, for either kind of model."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from clearline.acoustic.interface import FILLERS
+from clearline.acoustic.modelfile import ModelFile
+from clearline.audio.files import read_audio
+from clearline.errors import ClearlineError
+from clearline.text import spoken_words
+from clearline.units import Floats
+from clearline_lab.classic.recipe import ClassicRecipe
+from clearline_lab.corpus import Recording, Utterance, is_held_out, load_noises, read_corpus
+from clearline_lab.extras import require
+from clearline_lab.neural.recipe import NeuralRecipe
+
+Progress = Callable[[str, float], None]
+
+
+def train(
+    paths: Sequence[Path],
+    out: Path,
+    recipe: ClassicRecipe | NeuralRecipe,
+    words: str = "",
+    noise: Path | None = None,
+    shares: Sequence[float] | None = None,
+    hold_out: bool = True,
+    progress: Progress = lambda doing, done: None,
+) -> bool:
+    """Write the model to `out`, and say whether there were enough held-out speakers to calibrate it."""
+    corpora = [read_corpus([path]) for path in paths]
+    everything = [utterance for corpus in corpora for utterance in corpus]
+    vocabulary = _vocabulary(words, everything)
+    held = [utterance for utterance in everything if hold_out and is_held_out(utterance.speaker)]
+    rest = [[u for u in corpus if not is_held_out(u.speaker)] for corpus in corpora]
+    # A corpus of a few speakers has none to spare.
+    if len({utterance.speaker for utterance in held}) >= 10 and all(rest):
+        corpora = rest
+    else:
+        held = []
+    noises = load_noises(noise) if noise else {}
+    checkpoint = out.with_name(out.name + ".checkpoint")
+    if isinstance(recipe, NeuralRecipe):
+        file = _neural(corpora, shares, vocabulary, recipe, noises, checkpoint, progress)
+    else:
+        from clearline_lab.classic.train import train_classic
+
+        file = train_classic([u for corpus in corpora for u in corpus], vocabulary, recipe, noises, progress)
+    file.write(out)
+    checkpoint.unlink(missing_ok=True)
+    from clearline_lab.calibration import calibrate
+
+    progress("Calibrating confidence", 1.0)
+    return calibrate(out, held, noises)
+
+
+def _vocabulary(words: str, utterances: Sequence[Utterance]) -> list[str]:
+    said = {word for utterance in utterances for word in utterance.words} - set(FILLERS)
+    vocabulary = list(dict.fromkeys(spoken_words(words))) or sorted(said)
+    if not vocabulary:
+        raise ClearlineError("bad-corpus", "the corpus holds no words")
+    if missing := [word for word in vocabulary if word not in said]:
+        raise ClearlineError("bad-corpus", f"no utterance holds the word {missing[0]!r}")
+    return vocabulary
+
+
+def _neural(
+    corpora: Sequence[Sequence[Utterance]],
+    shares: Sequence[float] | None,
+    vocabulary: Sequence[str],
+    recipe: NeuralRecipe,
+    noises: Mapping[str, Sequence[Floats]],
+    checkpoint: Path,
+    progress: Progress,
+) -> ModelFile:
+    require("torch", "train")
+    from clearline_lab.neural.train import train_neural
+
+    shares = shares or [len(corpus) for corpus in corpora]
+    if len(shares) != len(corpora) or not all(0 < share < 1e9 for share in shares):
+        raise ClearlineError("bad-option", f"give a positive --share for each of the {len(corpora)} corpora")
+    progress("Reading speech", 0.0)
+    speech = [[Recording(read_audio(u.path), u.words, u.speaker) for u in corpus] for corpus in corpora]
+    mean = 0.0
+
+    def stepped(step: int, loss: float) -> None:
+        nonlocal mean
+        mean = 0.99 * mean + 0.01 * loss if mean else loss
+        progress(f"Training, loss {mean:.3f} a word", step / recipe.steps)
+
+    return train_neural(
+        list(zip(speech, shares, strict=True)), vocabulary, recipe, noises, checkpoint, stepped
+    )
