@@ -1,7 +1,10 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+
+from clearline_server.process import ServerProcess
 
 SHARED = Path(os.environ.get("CLEARLINE_CORPUS", Path(__file__).resolve().parents[2] / "shared"))
 
@@ -12,3 +15,17 @@ def shared():
     if not (SHARED / "speech").is_dir():
         pytest.skip("needs the real-speech corpus: set CLEARLINE_CORPUS to its folder")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def server():
+    """A real server process with default settings, shared by all tests: .http, .ws, .port, .pid, .log()."""
+    with ServerProcess() as running:
+        yield running
+
+
+@pytest.fixture
+def start_server():
+    """`start_server(*flags, env=None)` gives a server of the test's own, which stops with the test."""
+    with ExitStack() as stack:
+        yield lambda *flags, env=None: stack.enter_context(ServerProcess(*flags, env=env))

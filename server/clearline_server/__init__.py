@@ -1,0 +1,1 @@
+"""The recognition server: REST, WebSocket, RTP over UDP, other people's protocols and a web page."""

@@ -1,0 +1,78 @@
+"""The FastAPI application."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from importlib.metadata import version
+from typing import cast
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.staticfiles import StaticFiles
+from threadpoolctl import threadpool_limits
+
+from clearline.errors import ClearlineError
+from clearline_server.access import Access
+from clearline_server.logs import log
+from clearline_server.problems import internal_error, refuse
+from clearline_server.routes import health, openai, page, recognize, stream, vosk
+from clearline_server.service import Service
+from clearline_server.settings import Settings
+from clearline_server.warmup import warm_up
+
+_DESCRIPTION = """Speech recognition for digits and short answers over a bad line.
+
+Live calls use the WebSockets `/v1/stream` and `/vosk`, which OpenAPI cannot describe.
+If the server has API keys, send one as `Authorization: Bearer KEY`."""
+
+
+def create_app(settings: Settings) -> FastAPI:
+    app = FastAPI(
+        title="Clearline",
+        description=_DESCRIPTION,
+        version=version("clearline"),
+        lifespan=_lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers={ClearlineError: _on_error, HTTPException: _on_error, Exception: _on_error},
+    )
+    app.state.service = Service(settings)
+    for module in (recognize, stream, openai, vosk, health, page):
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(directory=page.STATIC))
+    app.add_middleware(Access, settings=settings)
+    if settings.allow_origin:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=settings.allow_origin, allow_methods=["*"], allow_headers=["*"]
+        )
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    service = cast(Service, app.state.service)
+    warm_up(service.catalogue)
+    # The compiler leaves so many objects that a full collection would hold every call up.
+    gc.collect()
+    gc.freeze()
+    # Our products are small, so more threads would only spin. Set last, once every BLAS is loaded.
+    with threadpool_limits(1):
+        beat = asyncio.create_task(service.scheduler.run())
+        log("ready", url=service.settings.url, models=list(service.catalogue.models))
+        yield
+        beat.cancel()
+    log("stopped")
+
+
+async def _on_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        phrase = HTTPStatus(error.status_code).phrase.lower()
+        response = refuse(
+            request, ClearlineError(phrase.replace(" ", "-"), f"{phrase}; /docs lists the routes")
+        )
+        response.headers.update(error.headers or {})
+        return response
+    return refuse(request, error if isinstance(error, ClearlineError) else internal_error())

@@ -1,0 +1,120 @@
+"""What every WebSocket protocol shares: admission, the idle and chatter limits, errors and the close."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+from websockets.frames import CloseCode
+
+from clearline.errors import ClearlineError
+from clearline.results import Error
+from clearline_server.access import KEY_PARAMETER
+from clearline_server.limits import Chatter
+from clearline_server.logs import log, log_fault
+from clearline_server.metrics import CALLS
+from clearline_server.problems import internal_error, problem_of, refuse
+from clearline_server.service import service_of
+
+_FAREWELL_SECONDS = 5
+_LONGEST_CLOSE_REASON = 123  # bytes, by RFC 6455
+_LONGEST_CONTROL = 65536
+
+
+class Connection:
+    def __init__(self, socket: WebSocket) -> None:
+        self.socket = socket
+        self.service = service_of(socket)
+        self.query = {name: value for name, value in socket.query_params.items() if name != KEY_PARAMETER}
+        self.chatter = Chatter()
+        self._deadline = asyncio.timeout(None)
+        self._extend_after = 0.0
+
+    async def receive(self) -> bytes | dict[str, Any]:
+        """The next binary or JSON message. Raises WebSocketDisconnect when the client has gone."""
+        message = await self.socket.receive()
+        if message["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect(message["code"])
+        self.keep_alive()
+        data: bytes | None = message.get("bytes")
+        if data is not None:
+            return data
+        self.chatter.spend()
+        return _parse_control(message["text"])
+
+    def keep_alive(self) -> None:
+        """Put off the idle limit. Moving a timer costs too much to do for every packet."""
+        now = time.monotonic()
+        if now > self._extend_after and not self._deadline.expired():
+            idle = self.service.settings.idle_seconds
+            self._extend_after = now + idle / 100
+            self._deadline.reschedule(asyncio.get_running_loop().time() + idle * 1.01)
+
+    async def serve(
+        self,
+        protocol: str,
+        converse: Callable[["Connection"], Awaitable[None]],
+        subprotocol: str | None = None,
+    ) -> None:
+        """Admit the call, let `converse` run it, and close it."""
+        try:
+            self.service.calls.check()
+        except ClearlineError as error:
+            await self.socket.send_denial_response(refuse(self.socket, error))
+            return
+        started, outcome = time.monotonic(), "disconnected"
+        with suppress(WebSocketDisconnect, TimeoutError):
+            with self.service.calls.take():
+                await self.socket.accept(subprotocol)
+                failure = await self._converse(converse)
+            outcome = failure.code if failure else "completed"
+            async with asyncio.timeout(_FAREWELL_SECONDS):
+                await self._close(failure)
+        CALLS.labels(protocol, outcome).inc()
+        log("call", protocol=protocol, outcome=outcome, seconds=round(time.monotonic() - started, 2))
+
+    async def _converse(self, converse: Callable[["Connection"], Awaitable[None]]) -> ClearlineError | None:
+        try:
+            async with self._deadline:
+                self.keep_alive()
+                await converse(self)
+        except TimeoutError:
+            idle = self.service.settings.idle_seconds
+            return ClearlineError("idle", f"the client neither sent nor read anything for {idle:g} s")
+        except ClearlineError as error:
+            return error
+        except WebSocketDisconnect:
+            raise
+        except Exception:
+            log_fault()
+            return internal_error()
+        return None
+
+    async def _close(self, failure: ClearlineError | None) -> None:
+        if failure is None:
+            await self.socket.close()
+            return
+        error = error_event(failure)
+        await self.socket.send_text(error.model_dump_json())
+        code = CloseCode.INTERNAL_ERROR if error.code == "internal" else CloseCode.POLICY_VIOLATION
+        await self.socket.close(code, error.message.encode()[:_LONGEST_CLOSE_REASON].decode(errors="ignore"))
+
+
+def error_event(error: ClearlineError) -> Error:
+    return Error(**problem_of(error).model_dump())
+
+
+def bad_message(cause: str) -> ClearlineError:
+    return ClearlineError("bad-message", cause)
+
+
+def _parse_control(text: str) -> dict[str, Any]:
+    if len(text) > _LONGEST_CONTROL:
+        raise bad_message(f"a text message may hold at most {_LONGEST_CONTROL} characters")
+    with suppress(ValueError, RecursionError):
+        if isinstance(control := json.loads(text), dict):
+            return control
+    raise bad_message("a text message must be a JSON object; audio goes in binary messages")

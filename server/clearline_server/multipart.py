@@ -1,0 +1,112 @@
+"""Reading a multipart body into memory. Starlette's parser would spool large parts to disk."""
+
+import asyncio
+from io import BytesIO
+from typing import NamedTuple
+
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+from starlette.requests import ClientDisconnect, Request
+
+from clearline.errors import ClearlineError
+from clearline_server.settings import Settings
+
+FILE_PART = "file"
+_MOST_FIELDS = 100
+
+
+class Part(NamedTuple):
+    name: str
+    filename: str
+    data: bytes
+
+
+async def read_parts(request: Request, settings: Settings) -> list[Part]:
+    kind, parameters = parse_options_header(request.headers.get("content-type"))
+    if kind.lower() != b"multipart/form-data" or b"boundary" not in parameters:
+        raise ClearlineError(
+            "not-multipart", "the body must be multipart/form-data, as `curl -F file=@a.wav` sends"
+        )
+    _check_size(int(request.headers.get("content-length", 0)), settings)
+    collector, size = _Collector(settings.max_files), 0
+    try:
+        parser = collector.parser(parameters[b"boundary"])
+        async with asyncio.timeout(settings.idle_seconds) as deadline:
+            async for chunk in request.stream():
+                _check_size(size := size + len(chunk), settings)
+                parser.write(chunk)
+                deadline.reschedule(asyncio.get_running_loop().time() + settings.idle_seconds)
+    except FormParserError:
+        raise _malformed("is malformed") from None
+    except ClientDisconnect:
+        raise _malformed("was cut off") from None
+    except TimeoutError:
+        raise ClearlineError("idle", f"the upload stood still for {settings.idle_seconds:g} s") from None
+    finally:
+        # The parser and its callbacks are a cycle, which would keep the audio until the next collection.
+        parts, collector.parts = collector.parts, []
+        collector.data.close()
+    if not collector.ended:
+        raise _malformed("lacks its closing boundary")
+    return parts
+
+
+def _check_size(size: int, settings: Settings) -> None:
+    if size > settings.max_upload_mb * 1e6:
+        raise ClearlineError("upload-too-large", f"the upload is larger than {settings.max_upload_mb:g} MB")
+
+
+def _malformed(how: str) -> ClearlineError:
+    return ClearlineError("bad-request", f"the multipart body {how}")
+
+
+class _Collector:
+    def __init__(self, max_files: int) -> None:
+        self.parts: list[Part] = []
+        self.data = BytesIO()
+        self.ended = False
+        self._max_files = max_files
+        self._files = 0
+        self._header = self._value = self._disposition = b""
+
+    def parser(self, boundary: bytes) -> MultipartParser:
+        return MultipartParser(
+            boundary,
+            {
+                "on_header_field": self._on_header_field,
+                "on_header_value": self._on_header_value,
+                "on_header_end": self._on_header_end,
+                "on_part_data": self._on_part_data,
+                "on_part_end": self._on_part_end,
+                "on_end": self._on_end,
+            },
+        )
+
+    def _on_header_field(self, data: bytes, start: int, end: int) -> None:
+        self._header += data[start:end]
+
+    def _on_header_value(self, data: bytes, start: int, end: int) -> None:
+        self._value += data[start:end]
+
+    def _on_header_end(self) -> None:
+        if self._header.lower() == b"content-disposition":
+            self._disposition = self._value
+        self._header = self._value = b""
+
+    def _on_part_data(self, data: bytes, start: int, end: int) -> None:
+        self.data.write(memoryview(data)[start:end])
+
+    def _on_part_end(self) -> None:
+        _, parameters = parse_options_header(self._disposition)
+        name, filename = (parameters.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
+        self.parts.append(Part(name, filename, self.data.getvalue()))
+        self.data, self._disposition = BytesIO(), b""
+        self._files += name == FILE_PART
+        if self._files > self._max_files:
+            raise ClearlineError("too-many-files", f"a request may hold at most {self._max_files} files")
+        if len(self.parts) - self._files > _MOST_FIELDS:
+            raise _malformed(f"has more than {_MOST_FIELDS} parts that are not named {FILE_PART!r}")
+
+    def _on_end(self) -> None:
+        self.ended = True

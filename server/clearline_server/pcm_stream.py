@@ -1,0 +1,76 @@
+"""16-bit audio in chunks of any length, as Vosk's clients and the page send it."""
+
+import struct
+from collections.abc import Iterator
+
+from clearline.audio.resampling import Resampler
+from clearline.codecs.pcm import decode_pcm
+from clearline.errors import ClearlineError
+from clearline.units import RATE, Floats
+from clearline_server.scheduler import BULK_SAMPLES
+
+_WAV_PREAMBLE = 12
+_LONGEST_HEADER = 65536
+_CHUNK = struct.Struct("<4sI")
+_FORMAT = struct.Struct("<HHIIHH")
+_PCM_FORMATS = (1, 0xFFFE)
+
+
+class PcmStream:
+    """Little-endian mono at a given rate, unless the stream starts with a WAV header that says otherwise."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._channels = rate, 1
+        self._resampler = Resampler(rate)
+        self._held = bytearray()
+        self._started = False
+
+    def push(self, data: bytes) -> Iterator[Floats]:
+        """The new 8 kHz samples, in pieces small enough for one slice of work."""
+        self._held += data
+        self._started = self._started or self._skip_header()
+        frame = 2 * self._channels
+        while self._started and len(self._held) >= frame:
+            size = frame * min(len(self._held) // frame, int(BULK_SAMPLES * self._rate / RATE))
+            samples = decode_pcm(bytes(self._held[:size]))
+            del self._held[:size]
+            if self._channels > 1:
+                samples = samples.reshape(-1, self._channels).mean(axis=1)
+            yield self._resampler.push(samples)
+
+    def flush(self) -> Floats:
+        """What the resampler still holds. The stream may go on afterwards."""
+        rest, self._resampler = self._resampler.finish(), Resampler(self._rate)
+        return rest
+
+    def _skip_header(self) -> bool:
+        """Whether the audio has begun."""
+        held = self._held
+        if not (b"RIFF".startswith(held[:4]) and b"WAVE".startswith(held[8:_WAV_PREAMBLE])):
+            return True
+        at, described = _WAV_PREAMBLE, b""
+        while at + _CHUNK.size <= len(held):
+            name, size = _CHUNK.unpack_from(held, at)
+            at += _CHUNK.size
+            if name == b"data":
+                self._adopt(described)
+                del held[:at]
+                return True
+            if name == b"fmt ":
+                described = bytes(held[at : at + size])
+            at += size + size % 2
+            if at > _LONGEST_HEADER:
+                raise _bad_header(f"is longer than {_LONGEST_HEADER} bytes")
+        return False
+
+    def _adopt(self, described: bytes) -> None:
+        if len(described) < _FORMAT.size:
+            raise _bad_header("does not give the audio's format")
+        encoding, channels, rate, _, _, bits = _FORMAT.unpack_from(described)
+        if encoding not in _PCM_FORMATS or bits != 16 or not channels:
+            raise _bad_header("is not for 16-bit PCM; /v1/recognize reads other encodings")
+        self._rate, self._channels, self._resampler = rate, channels, Resampler(rate)
+
+
+def _bad_header(how: str) -> ClearlineError:
+    return ClearlineError("unreadable-audio", f"the WAV header {how}")

@@ -1,0 +1,136 @@
+"""`/v1/audio/transcriptions`, as OpenAI's SDKs speak it."""
+
+import math
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from clearline.errors import ClearlineError
+from clearline.options import validated
+from clearline.results import Final
+from clearline_server.multipart import FILE_PART, Part, read_parts
+from clearline_server.problems import OPENAI_PATH, OpenAIRefusal
+from clearline_server.schema import AUDIO_FILE, refusals, upload_operation
+from clearline_server.service import service_of
+from clearline_server.uploads import recognise_files
+
+router = APIRouter()
+
+_GRANULARITIES = "timestamp_granularities[]"
+_LONGEST_FIELD = 65536
+_LEAST_PROBABILITY = 1e-6
+
+
+class Form(BaseModel):
+    """Other fields, such as `prompt` and `temperature`, are accepted and have no effect."""
+
+    model: str = Field("", description="A loaded model's name; anything else means the default")
+    language: str = Field("english", description="Only echoed")
+    response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
+    granularities: list[Literal["word", "segment"]] = Field(["segment"], alias=_GRANULARITIES)
+    stream: Literal["false", "False"] = Field("false", description="For live results use /v1/stream")
+
+
+class TimedWord(BaseModel):
+    word: str
+    start: float
+    end: float
+
+
+class Segment(BaseModel):
+    id: int
+    start: float
+    end: float
+    text: str
+    avg_logprob: float
+    # The SDKs require these; they describe Whisper's decoder and mean nothing here.
+    seek: int = 0
+    tokens: list[int] = []
+    temperature: float = 0
+    compression_ratio: float = 1
+    no_speech_prob: float = 0
+
+
+class Transcription(BaseModel):
+    text: str
+
+
+class VerboseTranscription(Transcription):
+    task: str = "transcribe"
+    language: str
+    duration: float
+    segments: list[Segment] | None
+    words: list[TimedWord] | None
+
+
+@router.post(
+    OPENAI_PATH,
+    response_model=Transcription,
+    responses=refusals(OpenAIRefusal) | {200: {"content": {"text/plain": {}}}},
+    openapi_extra=upload_operation(
+        {"properties": {FILE_PART: AUDIO_FILE, **Form.model_json_schema()["properties"]}}
+    ),
+)
+async def transcriptions(request: Request) -> Response:
+    """OpenAI's transcription API. Its formats cannot mark an answer as rejected, so those are left out."""
+    service = service_of(request)
+    with service.uploads.take():
+        parts = await read_parts(request, service.settings)
+        files = [part for part in parts if part.name == FILE_PART]
+        if len(files) != 1:
+            raise ClearlineError("bad-request", f"send exactly one part named {FILE_PART!r}")
+        form = _read_form([part for part in parts if part.name != FILE_PART])
+        model = {"model": form.model} if form.model in service.catalogue.models else {}
+        choice = service.catalogue.choose(model | dict(request.query_params))
+        (upload,) = await recognise_files(request, files, choice)
+    if upload.problem:
+        raise ClearlineError(upload.problem.code, upload.problem.message)
+    answers = [final for final in upload.finals if final.status == "match" and final.words]
+    return _render(form, answers, upload.seconds)
+
+
+def _read_form(parts: list[Part]) -> Form:
+    texts = [(part.name, part.data[:_LONGEST_FIELD].decode(errors="replace")) for part in parts]
+    granularities = [text for name, text in texts if name in (_GRANULARITIES, _GRANULARITIES[:-2])]
+    return validated(Form, dict(texts) | {_GRANULARITIES: granularities or ["segment"]})
+
+
+def _render(form: Form, answers: list[Final], seconds: float) -> Response:
+    text = " ".join(answer.text for answer in answers)
+    segments = [_segment(index, answer) for index, answer in enumerate(answers)]
+    body = Transcription(text=text)
+    match form.response_format:
+        case "text":
+            return Response(f"{text}\n", media_type="text/plain")
+        case "srt":
+            cues = (f"{segment.id + 1}\n{_cue(segment, ',')}" for segment in segments)
+            return Response("".join(cues), media_type="text/plain")
+        case "vtt":
+            cues = (_cue(segment, ".") for segment in segments)
+            return Response("WEBVTT\n\n" + "".join(cues), media_type="text/plain")
+        case "verbose_json":
+            words = [TimedWord(**word.model_dump()) for answer in answers for word in answer.words]
+            body = VerboseTranscription(
+                text=text,
+                language=form.language,
+                duration=seconds,
+                segments=segments if "segment" in form.granularities else None,
+                words=words if "word" in form.granularities else None,
+            )
+    return Response(body.model_dump_json(exclude_none=True), media_type="application/json")
+
+
+def _segment(index: int, answer: Final) -> Segment:
+    words = answer.words
+    mean = sum(math.log(max(word.confidence, _LEAST_PROBABILITY)) for word in words) / len(words)
+    return Segment(id=index, start=words[0].start, end=words[-1].end, text=answer.text, avg_logprob=mean)
+
+
+def _cue(segment: Segment, point: str) -> str:
+    return f"{_clock(segment.start, point)} --> {_clock(segment.end, point)}\n{segment.text}\n\n"
+
+
+def _clock(seconds: float, point: str) -> str:
+    whole, milliseconds = divmod(round(seconds * 1000), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"

@@ -1,0 +1,128 @@
+"""The page at `/`, and its WebSocket: audio goes through the channel, then to three recognisers."""
+
+import base64
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, WebSocket
+from pydantic import BaseModel, ConfigDict
+from starlette.responses import FileResponse
+
+from clearline.acoustic.interface import AcousticModel, AcousticStream, Scores
+from clearline.codecs.pcm import encode_pcm
+from clearline.options import Options, validated
+from clearline.recognizer import Recognizer
+from clearline.sample import SAMPLE_PATH
+from clearline.units import RATE, Audio, Floats
+from clearline_channel import Channel
+from clearline_server.connection import Connection, bad_message
+from clearline_server.pcm_stream import PcmStream
+
+router = APIRouter(include_in_schema=False)
+
+STATIC = Path(__file__).parent.parent / "static"
+_POLICY = "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+_LANES = {
+    "baseline": {"model": "classic", "compensation": "none"},
+    "paper": {"model": "classic", "compensation": "frc-afop"},
+    "default": {},
+}
+
+
+@router.get("/")
+async def page() -> FileResponse:
+    return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": _POLICY})
+
+
+@router.get("/static/sample.wav")
+async def sample() -> FileResponse:
+    return FileResponse(SAMPLE_PATH)
+
+
+@router.websocket("/v1/compare")
+async def compare(socket: WebSocket) -> None:
+    await Connection(socket).serve("page", lambda connection: Comparison(connection).run())
+
+
+class PageQuery(BaseModel):
+    """The only link settings that a client may give: others name files. The channel checks the values."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    sample_rate: float = RATE
+    loss: str | None = None
+    burst: str | None = None
+    noise: str | None = None
+    noise_rate: str | None = None
+    sinr_db: str | None = None
+    seed: str | None = None
+
+
+class DamageTap:
+    """An acoustic model for one stream, which keeps the S(t) that passes through it."""
+
+    def __init__(self, model: AcousticModel) -> None:
+        self._model = model
+        self._damage: list[float] = []
+        self.topology = model.topology
+
+    def open(self, options: Options) -> AcousticStream:
+        return self._model.open(options)
+
+    def score(self, streams: Sequence[Any], audio: Sequence[Audio]) -> list[Scores]:
+        (scores,) = self._model.score(streams, audio)
+        self._damage += [round(value, 2) for value in scores.damage.tolist()]
+        return [scores]
+
+    def take(self) -> list[float]:
+        damage, self._damage = self._damage, []
+        return damage
+
+
+class Comparison:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        query = validated(PageQuery, connection.query)
+        self._pcm = PcmStream(query.sample_rate)
+        self._channel = Channel(**query.model_dump(exclude={"sample_rate"}, exclude_none=True))
+        choices = [connection.service.catalogue.choose(options) for options in _LANES.values()]
+        self._taps = [DamageTap(choice.acoustic) for choice in choices]
+        self._recognizers = [
+            Recognizer(choice.options, tap) for choice, tap in zip(choices, self._taps, strict=True)
+        ]
+
+    async def run(self) -> None:
+        while isinstance(message := await self._connection.receive(), bytes):
+            if not message:
+                self._connection.chatter.spend()
+            for samples in self._pcm.push(message):
+                await self._report(samples)
+        if message.get("type") != "end":
+            raise bad_message('"type" must be "end"')
+        await self._report(self._pcm.flush(), last=True)
+
+    async def _report(self, samples: Floats, last: bool = False) -> None:
+        heard = self._channel.push(samples, last)
+        for recognizer in self._recognizers:
+            recognizer.feed(heard.samples, heard.lost)
+            if last:
+                recognizer.end()
+        results = await self._connection.service.scheduler.advance(self._recognizers)
+        lanes = {
+            name: {
+                "step": tap.topology.step / RATE,
+                "damage": tap.take(),
+                "events": [event.model_dump() for event in events],
+            }
+            for name, tap, events in zip(_LANES, self._taps, results, strict=True)
+        }
+        report = {
+            "type": "report",
+            "audio": base64.b64encode(encode_pcm(heard.samples)).decode(),
+            "lost": self._channel.lost_packets.astype(np.uint8).tolist(),
+            "lanes": lanes,
+        }
+        await self._connection.socket.send_text(json.dumps(report))

@@ -1,0 +1,169 @@
+"""`/v1/stream`: RTP packets in, over the WebSocket or UDP, and events out."""
+
+import asyncio
+import json
+from collections.abc import Coroutine
+from contextlib import ExitStack
+from typing import Any
+
+from fastapi import APIRouter, WebSocket
+
+from clearline.addresses import STREAM_PATH
+from clearline.call.call import Call, advance_calls
+from clearline.errors import ClearlineError
+from clearline.results import Event
+from clearline.rtp.payloads import parse_payload_types
+from clearline_server.connection import Connection, bad_message, error_event
+from clearline_server.metrics import count_finals
+from clearline_server.problems import internal_error
+from clearline_server.scheduler import BULK_SAMPLES
+from clearline_server.udp import RtpPort, open_port
+
+router = APIRouter()
+
+_MOST_UNSENT = 200  # events
+_DATAGRAMS_AT_ONCE = 200
+_MOST_DATAGRAMS_QUEUED = 5000
+
+
+@router.websocket(STREAM_PATH)
+async def stream(socket: WebSocket) -> None:
+    await Connection(socket).serve("stream", lambda connection: StreamCall(connection).run())
+
+
+class StreamCall:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._service = connection.service
+        self._scheduler = connection.service.scheduler
+        self._defaults = dict(connection.query)
+        payload_types = parse_payload_types(self._defaults.pop("payload_types", ""))
+        self.call = Call(*self._service.catalogue.choose(self._defaults), payload_types)
+        self.slowed = False
+        self._outbox: asyncio.Queue[str | ClearlineError] = asyncio.Queue()
+        self._tasks = asyncio.TaskGroup()
+        self._helpers: list[asyncio.Task[None]] = []
+        self._resources = ExitStack()
+        self._port: RtpPort | None = None
+        self._complaint = ""
+
+    async def run(self) -> None:
+        try:
+            with self._resources:
+                self._resources.enter_context(self._scheduler.beating(self))
+                async with self._tasks:
+                    self._start(self._write())
+                    try:
+                        await self._read()
+                    except ClearlineError as error:
+                        # Results that were ready still go out, ahead of the error.
+                        self._outbox.put_nowait(error)
+                    await self._outbox.join()
+                    for helper in self._helpers:
+                        helper.cancel()
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+
+    def deliver(self, events: list[Event]) -> None:
+        count_finals(events)
+        for event in events:
+            self._outbox.put_nowait(event.model_dump_json())
+
+    def fail(self) -> None:
+        self._outbox.put_nowait(internal_error())
+
+    def _start(self, helper: Coroutine[None, None, None]) -> None:
+        self._helpers.append(self._tasks.create_task(helper))
+
+    async def _write(self) -> None:
+        while isinstance(item := await self._outbox.get(), str):
+            await self._connection.socket.send_text(item)
+            self._outbox.task_done()
+        raise item
+
+    async def _read(self) -> None:
+        while True:
+            try:
+                message = await self._connection.receive()
+                if isinstance(message, bytes):
+                    self._take(message)
+                elif message.get("type") == "end":
+                    return await self._end()
+                else:
+                    await self._obey(message)
+            except ClearlineError as error:
+                self._complain(error)
+            if self._is_behind():
+                await self._catch_up()
+
+    async def _read_udp(self, port: RtpPort) -> None:
+        while True:
+            await port.readable()
+            await self._take_datagrams(port, _DATAGRAMS_AT_ONCE)
+
+    async def _take_datagrams(self, port: RtpPort, most: int) -> None:
+        for packet in port.read(most):
+            self._connection.keep_alive()
+            self._take(packet)
+            if self._is_behind():
+                await self._catch_up()
+
+    def _take(self, packet: bytes) -> None:
+        chatter = self._connection.chatter
+        try:
+            if self.call.receive(packet, self._scheduler.now):
+                chatter.audio_messages += 1
+                return
+        except ClearlineError as error:
+            self._complain(error)
+        chatter.spend()
+
+    def _complain(self, error: ClearlineError) -> None:
+        """Report an error that the call survives."""
+        if error.code == "too-many-messages":
+            raise error
+        # A sender with the wrong payload type would otherwise hear of it fifty times a second.
+        if error.code != "bad-packet" or error.message != self._complaint:
+            self._complaint = error.message
+            self._outbox.put_nowait(error_event(error).model_dump_json())
+
+    def _is_behind(self) -> bool:
+        return self.call.pending >= BULK_SAMPLES or self._outbox.qsize() > _MOST_UNSENT
+
+    async def _catch_up(self) -> None:
+        """Read nothing more until what we hold is recognised, and the client is taking its results."""
+        self.slowed = True
+        async with self._scheduler.turn():
+            self.deliver(*advance_calls([self.call]))
+        if self._outbox.qsize() > _MOST_UNSENT:
+            await self._outbox.join()
+        self.slowed = False
+
+    async def _obey(self, message: dict[str, Any]) -> None:
+        match message.pop("type", None):
+            case "listen":
+                choice = self._service.catalogue.choose(self._defaults | message)
+                # A new grammar may have to be compiled.
+                async with self._scheduler.turn():
+                    self.call.listen(*choice)
+            case "udp":
+                self._port = self._port or self._open_port()
+                self._outbox.put_nowait(json.dumps({"type": "udp", "port": self._port.number}))
+            case _:
+                raise bad_message('"type" must be "listen", "udp" or "end"')
+
+    def _open_port(self) -> RtpPort:
+        with ExitStack() as stack:
+            stack.enter_context(self._service.ports.take())
+            host = self._connection.socket.scope["server"][0]
+            port = stack.enter_context(open_port(host, self._service.settings.udp_ports))
+            self._resources.push(stack.pop_all())
+        self._start(self._read_udp(port))
+        return port
+
+    async def _end(self) -> None:
+        if self._port:
+            self._helpers.pop().cancel()
+            await self._take_datagrams(self._port, _MOST_DATAGRAMS_QUEUED)
+        self.call.end()
+        self.deliver(*advance_calls([self.call]))

@@ -1,0 +1,133 @@
+"""Sharing one core between live calls and bulk work.
+
+All recognition runs on the event loop, in slices of a few milliseconds: a thread would only trade the
+interpreter's lock with the loop at every NumPy call. Live calls are batched on a steady beat. Bulk work
+(uploads, and senders faster than real time) takes turns in between, so a live call waits for one slice.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from typing import Protocol
+
+from clearline.call.call import Call, advance_calls
+from clearline.recognizer import Recognizer, advance
+from clearline.results import Event
+from clearline.units import RATE
+from clearline_server.logs import log_fault
+from clearline_server.metrics import LAG
+
+# A stream with this many samples waiting is bulk work.
+BULK_SAMPLES = 2 * RATE
+
+# Each beat advances one group, so a call is advanced every 160 ms and no batch holds the loop for long.
+_BEAT_SECONDS = 0.04
+_GROUPS = 4
+_LONGEST_STEP_SECONDS = 0.5
+_OVERLOADED_LAG_SECONDS = 0.1
+_LAG_SMOOTHING = 0.05
+_BULK_SECONDS = 0.008
+_REST_SECONDS = 0.001
+
+Batch = list[list[Event]]
+
+
+class LiveCall(Protocol):
+    call: Call
+    slowed: bool  # we have stopped reading it, so its lack of packets means nothing
+
+    def deliver(self, events: list[Event]) -> None: ...
+
+    def fail(self) -> None: ...
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        # The calls' clock. It stands still while this process is stalled, which is no caller's silence.
+        self.now = 0.0
+        self._lag = 0.0
+        self._groups: list[set[LiveCall]] = [set() for _ in range(_GROUPS)]
+        self._turn = asyncio.Lock()
+        self._bulk_seconds = 0.0
+        self._requests: list[tuple[Sequence[Recognizer], asyncio.Future[Batch]]] = []
+
+    @property
+    def overloaded(self) -> bool:
+        return self._lag > _OVERLOADED_LAG_SECONDS
+
+    @contextmanager
+    def beating(self, live: LiveCall) -> Iterator[None]:
+        """Advance this call on the beat while the block runs."""
+        group = min(self._groups, key=len)
+        group.add(live)
+        live.call.tick(self.now)
+        try:
+            yield
+        finally:
+            group.remove(live)
+
+    async def run(self) -> None:
+        due = previous = time.monotonic()
+        while True:
+            for group in self._groups:
+                due += _BEAT_SECONDS
+                await asyncio.sleep(max(due - time.monotonic(), _REST_SECONDS))
+                started = time.monotonic()
+                self.now += min(started - previous, _LONGEST_STEP_SECONDS)
+                previous = started
+                if ready := [live for live in group if not live.slowed]:
+                    self._beat(ready)
+                    LAG.observe(time.monotonic() - due)
+                self._lag += _LAG_SMOOTHING * (time.monotonic() - due - self._lag)
+                due = max(due, started)
+
+    def _beat(self, ready: list[LiveCall]) -> None:
+        try:
+            for live in ready:
+                live.call.tick(self.now)
+            for live, events in zip(ready, advance_calls([live.call for live in ready]), strict=True):
+                if events:
+                    live.deliver(events)
+        except Exception:
+            log_fault()
+            # Any of them may have lost audio, and an answer with a digit missing is worse than none.
+            for live in ready:
+                live.fail()
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Wait in line for one slice of bulk work."""
+        async with self._turn:
+            if self._bulk_seconds > _BULK_SECONDS:
+                self._bulk_seconds = 0
+                # Longer than one pass of the loop: a message takes several to be read, handled and answered.
+                await asyncio.sleep(_REST_SECONDS)
+            started = time.monotonic()
+            try:
+                yield
+            finally:
+                self._bulk_seconds += time.monotonic() - started
+
+    async def advance(self, recognizers: Sequence[Recognizer]) -> Batch:
+        """For clients that wait for each reply: advance at once, with any others that are waiting."""
+        if sum(recognizer.pending for recognizer in recognizers) >= BULK_SAMPLES:
+            async with self.turn():
+                return advance(recognizers)
+        loop = asyncio.get_running_loop()
+        if not self._requests:
+            loop.call_soon(self._answer_requests)
+        self._requests.append((recognizers, answer := loop.create_future()))
+        return await answer
+
+    def _answer_requests(self) -> None:
+        requests = [(recognizers, answer) for recognizers, answer in self._requests if not answer.cancelled()]
+        self._requests = []
+        try:
+            results = iter(advance([recognizer for recognizers, _ in requests for recognizer in recognizers]))
+        except Exception as fault:
+            for _, answer in requests:
+                answer.set_exception(fault)
+        else:
+            for recognizers, answer in requests:
+                answer.set_result([next(results) for _ in recognizers])

@@ -1,0 +1,29 @@
+"""What one worker's routes share."""
+
+import asyncio
+
+from starlette.requests import HTTPConnection
+
+from clearline_server.catalogue import Catalogue
+from clearline_server.limits import Slots
+from clearline_server.scheduler import Scheduler
+from clearline_server.settings import Settings
+
+_DECODED_AT_ONCE = 4
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.catalogue = Catalogue(settings)
+        self.scheduler = Scheduler()
+        self.calls = Slots("calls", settings.max_calls)
+        self.uploads = Slots("uploads", settings.max_uploads)
+        self.ports = Slots("ports", settings.max_udp_ports)
+        # Decoded audio can be far larger than its file, so few uploads hold any at a time.
+        self.decoding = asyncio.Semaphore(_DECODED_AT_ONCE)
+
+
+def service_of(connection: HTTPConnection) -> Service:
+    service: Service = connection.app.state.service
+    return service
