@@ -25,7 +25,10 @@ def power(samples: Floats | Doubles) -> float:
 def ringing(width: int, hertz: float = 1000) -> Floats:
     """A line's response to an impulse: an oscillation that dies away by 26 dB within `width` samples."""
     age = np.arange(width)
-    return (np.exp(-3 * age / width) * np.cos(2 * np.pi * hertz / RATE * age)).astype(np.float32)
+    shape: Floats = np.multiply(
+        np.exp(-3 * age / width), np.cos(2 * np.pi * hertz / RATE * age), dtype=np.float32
+    )
+    return shape
 
 
 # Pulses of 0.5 to 20 ms, from a sharp tick to a dull thump.
@@ -98,10 +101,10 @@ def add_impulses(
         )
     if not len(starts):
         return samples.copy()
-    noise = np.bincount(starts, rng.standard_normal(len(starts)), len(samples))
+    noise = np.bincount(starts, rng.standard_normal(len(starts)), len(samples)).astype(np.float64, copy=False)
     if shape is not None:
         noise = np.convolve(noise, shape)[: len(samples)]
-    return _add(samples, noise.astype(np.float32), sinr_db)
+    return _add(samples, noise.astype(np.float32), sinr_db, power(noise))
 
 
 def add_pulses(
@@ -122,7 +125,7 @@ def add_pulses(
         pulse = codebook[int(rng.random() * len(codebook))][: len(noise) - at]
         noise[at : at + len(pulse)] = pulse * rng.standard_normal()
         at += len(pulse)
-    return _add(samples, noise, sinr_db)
+    return _add(samples, noise, sinr_db, power(noise))
 
 
 def add_background(rng: np.random.Generator, samples: Floats, recording: Floats, snr_db: float) -> Floats:
@@ -132,7 +135,7 @@ def add_background(rng: np.random.Generator, samples: Floats, recording: Floats,
     start = int(rng.integers(len(recording)))
     head = recording[start : start + len(samples)]
     excerpt = np.concatenate([head, np.resize(recording[: len(samples)], len(samples) - len(head))])
-    return samples + excerpt * np.float32((_noise_power(samples, snr_db) / level) ** 0.5)
+    return _add(samples, excerpt, snr_db, level)
 
 
 def flip_bits(rng: np.random.Generator, payload: bytes, rate: float) -> bytes:
@@ -155,8 +158,7 @@ def _noise_power(samples: Floats, ratio_db: float) -> float:
     return float(power(samples) / 10 ** (ratio_db / 10))
 
 
-def _add(samples: Floats, noise: Floats, ratio_db: float) -> Floats:
-    level = power(noise)
+def _add(samples: Floats, noise: Floats, ratio_db: float, level: float) -> Floats:
     return samples + noise * np.float32((_noise_power(samples, ratio_db) / level) ** 0.5 if level else 0)
 
 

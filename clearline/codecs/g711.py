@@ -49,14 +49,14 @@ class _LawDecoder(Decoder):
 
 def _mu_levels() -> Longs:
     code = np.arange(256) ^ 0xFF
-    size = ((8 * (code & 15) + 132) << (code >> 4 & 7)) - 132
+    size: Longs = ((8 * (code & 15) + 132) << (code >> 4 & 7)) - 132
     return np.where(code & 0x80, -size, size)
 
 
 def _a_levels() -> Longs:
     code = np.arange(256) ^ 0x55
     segment, step = code >> 4 & 7, 16 * (code & 15) + 8
-    size = np.where(segment, (step + 256) << np.maximum(segment - 1, 0), step)
+    size: Longs = np.where(segment, (step + 256) << np.maximum(segment - 1, 0), step)
     return np.where(code & 0x80, size, -size)
 
 

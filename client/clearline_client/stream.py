@@ -117,6 +117,7 @@ class AsyncStream:
         if flags.shape != audio.shape:
             raise ClearlineError("bad-samples", "lost must have one flag for each sample")
         for start in range(0, len(audio), RATE):
+            self._require_open()
             await self._transmit(
                 self._packetizer.push(audio[start : start + RATE], flags[start : start + RATE])
             )
@@ -124,15 +125,18 @@ class AsyncStream:
 
     async def press(self, keys: str) -> None:
         """Press keypad keys: 0 to 9, * and #."""
+        self._require_open()
         await self._transmit(self._packetizer.press(keys))
 
     async def listen(self, options: Options | None = None, **keywords: Any) -> None:
         """Start a new recognition. `next_final` skips the finals that have come so far."""
+        self._require_open()
         await self._control({"type": "listen", **chosen(merged(options, keywords))})
         self._finals_taken = len(self.finals)
 
     async def open_udp(self) -> int:
         """Ask for a port that takes this call's RTP over UDP."""
+        self._require_open()
         await self._control({"type": "udp"})
         await self._wait(lambda: self._udp_port is not None)
         if self._udp_port is None:
@@ -148,7 +152,7 @@ class AsyncStream:
     async def finish(self) -> list[Final]:
         """End the call, and give all its finals."""
         await self.end()
-        await self._wait(lambda: False)
+        await self._wait_for_close()
         return self.finals
 
     async def next_event(self) -> Event | None:
@@ -179,13 +183,19 @@ class AsyncStream:
                 await self._write(data)
 
     async def _write(self, message: bytes | str) -> None:
-        self._check()
-        if self._ended:
-            raise self._error("closed", "the call has ended")
         try:
             await self._socket.send(message)
         except ConnectionClosed:
-            await self._wait(lambda: False)
+            await self._wait_for_close()
+
+    async def _wait_for_close(self) -> None:
+        await asyncio.wait([self._reader])
+        self._check()
+
+    def _require_open(self) -> None:
+        self._check()
+        if self._ended:
+            raise self._error("closed", "the call has ended")
 
     async def _wait(self, ready: Callable[[], bool]) -> None:
         """Returns when `ready`, or when the call has ended well."""

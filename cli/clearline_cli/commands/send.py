@@ -26,7 +26,7 @@ _CLEAR_LINE = "\r\x1b[K"
 def command(
     options: Options,
     sending: Sending,
-    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", show_default=False)] = None,
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE", show_default=False)] = None,
     url: Annotated[str, typer.Option(help="The server, or a link in front of it")] = DEFAULT_URL,
     json: JsonFlag = False,
     mic: Annotated[bool, typer.Option("--mic", help="Send the microphone until Ctrl-C")] = False,
@@ -45,7 +45,8 @@ def command(
     if mic:
         _send_microphone(dial, int(device) if device and device.isdecimal() else device, json)
     else:
-        results = chain.from_iterable(_send(dial, file, keys) for file in files or [None])
+        calls: list[Path | None] = [*files] if files else [None]
+        results = chain.from_iterable(_send(dial, file, keys) for file in calls)
         print_results(results, json, named=len(files or ()) > 1)
 
 
