@@ -32,7 +32,7 @@ class Workers(BaseModel):
         tasks = iter(tasks)
         first = list(islice(tasks, 2))
         tasks = chain(first, tasks)
-        jobs = self.jobs or _cores()
+        jobs = self.jobs or cores()
         if self.cluster is None and (jobs == 1 or len(first) < 2):
             yield from map(function, tasks)
             return
@@ -46,7 +46,7 @@ class Workers(BaseModel):
                 yield running.popleft().result()
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from rapidfuzz.distance import Levenshtein
 
 RESAMPLES = 1000
+_AT_ONCE = 50
 
 
 class Errors(NamedTuple):
@@ -25,7 +26,7 @@ class Rate(BaseModel):
     high: float | None = None
 
     def __str__(self) -> str:
-        interval = "" if self.low is None else f" ({self.low:.1f}–{self.high:.1f})"
+        interval = "" if self.low is None else f" ({self.low:.1f}-{self.high:.1f})"
         return f"{self.percent:.1f}{interval}"
 
 
@@ -79,15 +80,16 @@ def share(holds: ArrayLike, speakers: Sequence[str]) -> Rate:
 def rate(counts: ArrayLike, totals: ArrayLike, speakers: Sequence[str]) -> Rate:
     """Sum of counts over sum of totals. Whole speakers are resampled, as one speaker's errors go together."""
     _, owner = np.unique(speakers, return_inverse=True)
-    by_speaker = np.stack([np.bincount(owner, np.asarray(values, float)) for values in (counts, totals)], 1)
-
-    def percent(chosen: ArrayLike) -> float:
-        count, total = np.sum(chosen, axis=0)
-        return float(100 * count / max(total, 1))
-
-    if len(by_speaker) == 1:
-        return Rate(percent=percent(by_speaker))
+    count, total = (np.bincount(owner, np.asarray(values, float)) for values in (counts, totals))
+    percent = 100 * count.sum() / max(total.sum(), 1)
+    if len(count) == 1:
+        return Rate(percent=percent)
     rng = np.random.default_rng(0)
-    resampled = [percent(rng.choice(by_speaker, len(by_speaker))) for _ in range(RESAMPLES)]
+    draws = (rng.integers(len(count), size=(_AT_ONCE, len(count))) for _ in range(RESAMPLES // _AT_ONCE))
+    resampled = [100 * count[draw].sum(axis=1) / np.maximum(total[draw].sum(axis=1), 1) for draw in draws]
     low, high = np.percentile(resampled, [2.5, 97.5])
-    return Rate(percent=percent(by_speaker), low=low, high=high)
+    if low == high and low in (0, 100):
+        # Resampling cannot show what never happened: take the exact binomial bound.
+        unseen = 100 * (1 - 0.025 ** (1 / max(total.sum(), 1)))
+        low, high = (0, unseen) if low == 0 else (100 - unseen, 100)
+    return Rate(percent=percent, low=low, high=high)

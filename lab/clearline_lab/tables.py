@@ -5,10 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import rich.table
-from rich import box
-from rich.text import Text
-
 
 @dataclass(frozen=True)
 class Table:
@@ -18,13 +14,14 @@ class Table:
     rows: Sequence[Sequence[str]]
     labels: int = 1
 
-    def __rich__(self) -> rich.table.Table:
-        table = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for column, name in enumerate(self.header):
-            table.add_column(Text(name), justify="left" if column < self.labels else "right", overflow="fold")
-        for row in self.rows:
-            table.add_row(*map(Text, row))
-        return table
+    def __str__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+
+        def line(row: Sequence[str]) -> str:
+            cells = enumerate(zip(row, widths, strict=True))
+            return "  ".join(c.ljust(width) if i < self.labels else c.rjust(width) for i, (c, width) in cells)
+
+        return "\n".join(map(line, (self.header, ["-" * width for width in widths], *self.rows)))
 
     def markdown(self) -> str:
         rule = ["---" if column < self.labels else "---:" for column in range(len(self.header))]

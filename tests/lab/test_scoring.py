@@ -45,3 +45,9 @@ def test_errors_that_go_with_speakers_widen_the_interval():
 
 def test_one_speaker_gives_no_interval():
     assert str(rate([1, 0], [2, 2], ["a", "a"])) == "25.0"
+
+
+def test_what_never_happened_is_not_called_impossible():
+    speakers = [str(n) for n in range(10)]
+    assert str(share([False] * 10, speakers)) == "0.0 (0.0-30.8)"
+    assert str(share([True] * 10, speakers)) == "100.0 (69.2-100.0)"

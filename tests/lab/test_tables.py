@@ -1,7 +1,4 @@
-import io
 from xml.etree import ElementTree
-
-from rich.console import Console
 
 from clearline_lab.plots import Curve, line_chart
 from clearline_lab.scoring import Rate
@@ -12,8 +9,7 @@ ODD = "<b>[/red]|$x$"
 
 def test_text_stays_text_in_every_form_of_table():
     table = Table(["Name", "Count"], [[ODD, "1"]])
-    Console(file=(terminal := io.StringIO())).print(table)
-    assert ODD in terminal.getvalue()
+    assert str(table).splitlines() == ["Name           Count", "-------------  -----", f"{ODD}      1"]
     assert ElementTree.fromstring(table.html()).find(".//td").text == ODD
     assert table.markdown().splitlines()[1:] == ["| --- | ---: |", r"| \<b>\[/red]\|$x$ | 1 |"]
 

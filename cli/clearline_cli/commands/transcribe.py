@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clearline.options import Options
+from clearline_cli.output import JsonFlag, print_results
+from clearline_lab.executors import Workers
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False, help="Audio files")],
+    options: Options,
+    workers: Workers,
+    json: JsonFlag = False,
+) -> None:
+    from clearline_lab.bulk import transcribe_files
+
+    print_results(transcribe_files(files, options, workers), json, named=len(files) > 1)

@@ -1,0 +1,67 @@
+"""The whole benchmark, and its tables."""
+
+import platform
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from clearline_lab.bench import features, lab_work, offline, serving
+from clearline_lab.bench.material import Material
+from clearline_lab.bench.measuring import Cost, Figure, Sizes
+from clearline_lab.executors import cores
+from clearline_lab.progress import with_progress
+from clearline_lab.tables import Table
+
+
+class Benchmark(BaseModel):
+    machine: str
+    sizes: dict[str, float]
+    figures: list[Figure]
+    costs: list[Cost]
+
+    def tables(self) -> Iterator[tuple[str, Table]]:
+        """Each with its caption."""
+        if self.figures:
+            rows = [[figure.name, f"{_rounded(figure.value)} {figure.unit}"] for figure in self.figures]
+            yield "Speeds are seconds of audio for each second of CPU.", Table(["Measure", "Figure"], rows)
+        if self.costs:
+            header = ["Feature", *(f"{self.sizes[size]:g} s of audio" for size in ("short", "long"))]
+            rows = [[cost.name, _rounded(cost.short), _rounded(cost.long)] for cost in self.costs]
+            yield "Milliseconds of CPU for each second of audio.", Table(header, rows)
+
+
+def run_benchmark(
+    material: Material, sizes: Sizes, only: Collection[str], tidigits: Path | None
+) -> Benchmark:
+    parts: dict[str, Callable[[Material, Sizes], Iterator[Figure | Cost]]] = {
+        "sphinx": partial(offline.sphinx_figures, tidigits=tidigits),
+        "python": offline.python_figures,
+        "command": offline.command_figures,
+        "server": serving.server_figures,
+        "recognition": features.recognition_costs,
+        "channel": features.channel_costs,
+        "proxy": features.proxy_costs,
+        "lab": lambda _, sizes: lab_work.lab_costs(sizes),
+    }
+    chosen = [part for name, part in parts.items() if name in only or not only]
+    rows = [row for part in with_progress(chosen, len(chosen), "Measuring") for row in part(material, sizes)]
+    software = f"{platform.system()}, Python {platform.python_version()}"
+    return Benchmark(
+        machine=f"{_processor()}; cores in use: {cores()}; {software}",
+        sizes=sizes._asdict(),
+        figures=[row for row in rows if isinstance(row, Figure)],
+        costs=[row for row in rows if isinstance(row, Cost)],
+    )
+
+
+def _processor() -> str:
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}" if value >= 1 else f"{value:.3f}"

@@ -1,0 +1,51 @@
+"""The bundled sample through a real link and server, heard in several ways at once."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clearline.audio.files import read_audio
+from clearline.options import Options
+from clearline.results import Final
+from clearline.sample import SAMPLE_PATH
+from clearline_channel import LinkSettings, Report
+from clearline_channel.proxy import websocket_proxy
+from clearline_client import AsyncClient
+
+METHODS = (
+    Options(model="classic", compensation="none"),
+    Options(model="classic", compensation="frc-afop"),
+    Options(model="neural", compensation="none"),
+    Options(model="neural", compensation="auto"),
+)
+_PACKETS_A_SECOND = 50
+
+
+class Heard(NamedTuple):
+    options: Options
+    finals: list[Final]
+    link: Report
+
+
+async def hear_sample(server: str, link: LinkSettings, fast: bool) -> list[Heard]:
+    """Each method's call is the first on a link of its own, so all of them lose the same packets."""
+    samples = read_audio(SAMPLE_PATH)
+
+    async def call(options: Options) -> Heard:
+        reports: list[Report] = []
+        async with (
+            websocket_proxy(link, server, on_report=reports.append) as port,
+            AsyncClient(f"ws://127.0.0.1:{port}").stream(options, fast=fast) as stream,
+        ):
+            await stream.send(samples)
+        return Heard(options, stream.finals, reports[0])
+
+    return await asyncio.gather(*map(call, METHODS))
+
+
+def packet_rows(report: Report) -> Iterator[str]:
+    """A row for each second: a dot for a packet that arrived, an x for one that was lost."""
+    lost = set(report.lost_packets)
+    marks = "".join("x" if packet in lost else "." for packet in range(report.packets))
+    for second, start in enumerate(range(0, len(marks), _PACKETS_A_SECOND)):
+        yield f"{second:2} s  {marks[start : start + _PACKETS_A_SECOND]}"

@@ -1,0 +1,1 @@
+"""Measuring how much damage a recogniser survives."""

@@ -1,0 +1,116 @@
+import pytest
+
+from clearline.errors import ClearlineError
+from clearline.options import Options
+from clearline.results import Final, Word
+from clearline.sample import SAMPLE_PATH
+from clearline_channel import LinkSettings
+from clearline_lab.corpus import Utterance
+from clearline_lab.evaluation import trials
+from clearline_lab.evaluation.plan import plan_conditions, plan_methods
+from clearline_lab.evaluation.run import evaluate
+from clearline_lab.evaluation.summary import verdict
+from clearline_lab.executors import Workers
+
+
+def run(recordings, link, recognise):
+    corpus = [Utterance(SAMPLE_PATH, ("four", "oh"), str(n)) for n in range(recordings)]
+    conditions = plan_conditions(link, [], [])
+    return evaluate(corpus, conditions, plan_methods(Options(), []), Workers(jobs=1), recognise)
+
+
+def final(text, status, confidence):
+    words = [Word(word=word, start=0, end=1, confidence=confidence, damage=0) for word in text.split()]
+    return Final(status=status, text=text, words=words, confidence=confidence, reason="end", time=1)
+
+
+def test_answers_are_sorted_into_right_wrong_and_rejected():
+    answers = [
+        [final("four zero", "match", 0.99)],
+        [final("four one", "match", 0.99)],
+        [final("four oh", "no-match", 0.1)],
+        [final("four", "match", 0.7), final("oh", "no-match", 0.1)],  # the caller's answer was cut short
+        [final("", "no-input", 0)],
+    ]
+    evaluation = run(5, LinkSettings(preset="clean"), lambda audio, options: answers)
+    (result,), (method,) = evaluation.results, evaluation.methods
+    assert (result.substitutions, result.deletions, result.string_accuracy.percent) == (1, 2, 60)
+    assert [r.percent for r in (result.accepted_right, result.accepted_wrong, result.rejected)] == [
+        20,
+        40,
+        40,
+    ]
+    assert [(b.count, round(b.confidence, 3), b.right) for b in method.answer_calibration] == [
+        (2, 0.085, 1),
+        (2, 0.99, 0.5),
+    ]
+    assert [(b.count, b.right) for b in method.word_calibration] == [(3, 1), (1, 1), (4, 0.75)]
+
+
+def test_each_recording_has_its_own_losses_whatever_the_batch(monkeypatch):
+    def losses(batch, seed):
+        def recognise(audio, options):
+            masks.extend(recording.lost.tobytes() for recording in audio)
+            return [[] for _ in audio]
+
+        masks = []
+        monkeypatch.setattr(trials, "BATCH", batch)
+        evaluation = run(5, LinkSettings(loss=0.3, seed=seed), recognise)
+        assert evaluation.conditions[0].flagged_loss_percent == pytest.approx(30, abs=4)
+        return masks
+
+    assert losses(2, seed=1) == losses(5, seed=1)
+    assert len({*losses(5, seed=1), *losses(5, seed=2)}) == 10
+
+
+def test_a_corpus_with_no_readable_audio_is_an_error(tmp_path):
+    corpus = [Utterance(tmp_path / "gone.wav", ("one",), "a")]
+    with pytest.raises(ClearlineError, match=r"no recording could be read: .*gone\.wav"):
+        evaluate(corpus, plan_conditions(LinkSettings(), [], []), plan_methods(Options(), []), Workers())
+
+
+def test_conditions_and_sweeps_change_the_link_flags():
+    planned = plan_conditions(LinkSettings(burst=4), ["wifi", "loss=0.2, packet-ms=30"], ["snr_db=5,-5"])
+    assert [(c.link.loss, c.link.burst, c.link.packet_ms, c.link.snr_db) for c in planned] == [
+        (0.05, 4, 20, 10),
+        (0.2, 4, 30, 10),
+        (0, 4, 20, -5),
+        (0, 4, 20, 5),
+    ]
+
+
+def test_loss_is_swept_unless_a_line_is_described():
+    assert [c.link.loss for c in plan_conditions(LinkSettings(burst=3), [], [])][::3] == [0, 0.2, 0.5]
+    (only,) = plan_conditions(LinkSettings(preset="mobile", loss=0.2), [], [])
+    assert set(only.name.split(",")) == {"mobile", "loss=0.2"}
+
+
+def test_two_presets_are_not_blended():
+    with pytest.raises(ClearlineError, match="both name a preset"):
+        plan_conditions(LinkSettings(preset="mobile"), ["wifi"], [])
+
+
+def test_methods_change_the_option_flags():
+    methods = plan_methods(Options(grammar="card"), ["classic,fop", "grammar=digits?length=4"])
+    assert [method.options for method in methods] == [
+        Options(grammar="card", model="classic", compensation="fop"),
+        Options(grammar="digits?length=4"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "sentence"),
+    [
+        ((99, 95, 90), "95 % of strings are right up to 10 % loss."),
+        ((99, 94, 96), "95 % of strings are right up to 0 % loss."),
+        ((99, 98, 97), "95 % of strings are right up to 20 % loss, the most that was tried."),
+        (
+            (91, 84, 70),
+            "Only 91.0 % of strings are right at 0 % loss, short of 95 %. "
+            "80 % of strings are right up to 10 % loss.",
+        ),
+        ((5, 0, 0), "Only 5.0 % of strings are right at 0 % loss, short of 95 %."),
+    ],
+)
+def test_the_verdict_claims_only_what_was_measured(accuracies, sentence):
+    assert verdict(list(zip((0, 0.1, 0.2), accuracies, strict=True)), 95) == sentence
