@@ -10,6 +10,7 @@ import soundfile
 
 from clearline.audio.containers import Blocks, ffmpeg_blocks, libsndfile_blocks
 from clearline.audio.resampling import Resampler, resample
+from clearline.audio.samples import require_finite
 from clearline.codecs.g711 import A_LAW, MU_LAW
 from clearline.codecs.pcm import decode_pcm, encode_pcm, to_int16
 from clearline.errors import ClearlineError
@@ -27,8 +28,6 @@ _WRITTEN = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".au": "AU", ".sph"
 _LIBSNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"FORM", b".snd", b"NIST_1A", b"fLaC")
 _SIGNATURES = (*_LIBSNDFILE_SIGNATURES, b"OggS", b"ID3\x03\x00", b"ID3\x04\x00", b"\x1aE\xdf\xa3")
 _HEADERLESS_BLOCK_BYTES = 1 << 18
-# Some programs write floats on the scale of 32-bit integers; nothing real is louder.
-_LOUDEST = 2.0**32
 
 
 def read_audio(source: Path | bytes, name: str = "", max_seconds: float | None = None) -> Floats:
@@ -104,8 +103,7 @@ def _assemble(blocks: Blocks, max_seconds: float | None) -> Floats:
             seconds += len(samples) / rate
             if max_seconds is not None and seconds > max_seconds + 1e-6:
                 raise ClearlineError("audio-too-long", f"the audio is longer than {max_seconds:g} s")
-            if not np.abs(samples).max(initial=0) <= _LOUDEST:
-                raise ClearlineError("unreadable-audio", "the audio holds NaN, infinite or absurd samples")
+            require_finite(samples, "unreadable-audio")
             pieces.append(resampler.push(samples))
         pieces.append(resampler.finish())
     return np.concatenate(pieces)

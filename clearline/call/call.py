@@ -80,7 +80,7 @@ class Call:
         if self._now is not None:
             self._playout.allow((now - self._now) * RATE)
         elif self._timestamp is None:
-            self._heard_at = self._silent_from = now
+            self.resume(now)
         self._now = now
         if now - self._heard_at >= PATIENCE_SECONDS and not self._ended:
             self._buffer.flush()
@@ -89,6 +89,10 @@ class Call:
             if samples > 0:
                 self._playout.wait(samples)
                 self._silent_from += samples / RATE
+
+    def resume(self, now: float) -> None:
+        """Say that the driver had stopped reading until now, so the lack of packets was not the sender's."""
+        self._heard_at = self._silent_from = now
 
     def listen(self, options: Options, acoustic: AcousticModel | None = None) -> None:
         """Start a new recognition. Answers that were over are still reported; one under way is dropped.

@@ -115,7 +115,7 @@ class AsyncStream:
         audio = as_samples(samples)
         flags = np.zeros(len(audio), bool) if lost is None else np.asarray(lost, bool)
         if flags.shape != audio.shape:
-            raise ClearlineError("bad-samples", "lost must have one flag for each sample")
+            raise ClearlineError("bad-audio", "lost must have one flag for each sample")
         for start in range(0, len(audio), RATE):
             self._require_open()
             await self._transmit(

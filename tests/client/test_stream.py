@@ -164,8 +164,8 @@ def test_bad_arguments_are_refused_before_connecting():
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs the openssl command")
 def test_a_certificate_is_checked(scripted, tmp_path):
-    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -subj /CN=test"
-    command = ["openssl", *make.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    command = ["openssl", *make.split(), "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
