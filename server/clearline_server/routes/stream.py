@@ -137,6 +137,7 @@ class StreamCall:
             self.deliver(*advance_calls([self.call]))
         if self._outbox.qsize() > _MOST_UNSENT:
             await self._outbox.join()
+        self.call.resume(self._scheduler.now)
         self.slowed = False
 
     async def _obey(self, message: dict[str, Any]) -> None:
