@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import load_model
+from clearline.audio.samples import as_samples
 from clearline.errors import ClearlineError
 from clearline.options import Options, validated
 from clearline.results import Event
@@ -100,17 +101,6 @@ class Recognizer:
             self._samples, self._lost = [samples[size:]], [lost[size:]]
         self._flushed = self._ended and not self.pending
         return Audio(samples[:size], lost[:size], self._flushed)
-
-
-def as_samples(samples: NDArray[Any]) -> Floats:
-    """A float32 copy of a caller's mono samples."""
-    array = np.asarray(samples)
-    if array.ndim != 1 or not (array.dtype.kind == "f" or array.dtype == np.int16):
-        found = f"{array.dtype} of shape {array.shape}"
-        raise ClearlineError("bad-audio", f"samples must be one row of floats or of int16, not {found}")
-    if not np.abs(array).max(initial=0) < 1e9:
-        raise ClearlineError("bad-audio", "the samples hold NaN or infinity")
-    return array.astype(np.float32) / np.float32(32768 if array.dtype == np.int16 else 1)
 
 
 def advance(recognizers: Sequence[Recognizer]) -> list[list[Event]]:

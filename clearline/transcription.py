@@ -11,8 +11,9 @@ from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import load_model
 from clearline.audio.files import read_audio
 from clearline.audio.resampling import resample
+from clearline.audio.samples import as_samples
 from clearline.options import Options, validated
-from clearline.recognizer import BATCH_SAMPLES, Recognizer, advance_stepwise, as_samples
+from clearline.recognizer import BATCH_SAMPLES, Recognizer, advance_stepwise
 from clearline.results import Final, Transcript
 from clearline.units import RATE, Audio
 

@@ -4,7 +4,7 @@
 set -eu
 # Stops glibc from returning each step's buffers to the system, which costs a fifth of the time.
 export MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_THRESHOLD_=1000000000
-exec clearline train --model neural --out "$3" --steps 16000 --seed 0 \
+exec clearline train --model neural --out "$3" --steps 14500 --seed 0 \
     --words "zero one two three four five six seven eight nine oh yes no" --noise "$1/noise/train" \
     "$1/speech/train-words.jsonl" --share 63 \
     "$1/speech/train-commands.jsonl" --share 5 \

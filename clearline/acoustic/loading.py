@@ -1,8 +1,10 @@
 """Finding and opening acoustic models."""
 
-from functools import cache
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
+
+import numpy as np
 
 from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.modelfile import ModelFile
@@ -24,13 +26,20 @@ def load_model(name: str | Path) -> AcousticModel:
     return _load(path.resolve(), path.stat().st_mtime_ns)
 
 
-@cache
+def open_model(file: ModelFile) -> AcousticModel:
+    if file.kind not in BUNDLED:
+        raise ValueError(f"it holds an unknown kind of model, {file.kind!r}")
+    model: AcousticModel = import_module(f"clearline.acoustic.{file.kind}").from_file(file)
+    return model
+
+
+@lru_cache(maxsize=8)
 def _load(path: Path, _modified: int) -> AcousticModel:
     file = ModelFile.read(path)
-    if file.kind not in BUNDLED:
-        raise ClearlineError("bad-model", f"{path} holds an unknown kind of model, {file.kind!r}")
     try:
-        model: AcousticModel = import_module(f"clearline.acoustic.{file.kind}").from_file(file)
-    except (KeyError, TypeError, ValueError) as error:
-        raise ClearlineError("bad-model", f"{path} is damaged: {str(error).splitlines()[0]}") from None
-    return model
+        if not all(np.isfinite(tensor).all() for tensor in file.tensors.values()):
+            raise ValueError("it holds numbers that are not finite")
+        return open_model(file)
+    except (LookupError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
+        raise ClearlineError("bad-model", f"{path} cannot be used: {cause}") from None

@@ -27,6 +27,10 @@ class MelSettings:
     low_hz: float = 64.0
     high_hz: float = 4000.0
 
+    def __post_init__(self) -> None:
+        if not 0 < self.hop <= self.window <= 256:
+            raise ValueError("the mel window must be from one hop to 256 samples long")
+
 
 class Frames(NamedTuple):
     """Frame i covers the samples from i * hop. Energies are natural logs of power."""

@@ -1,13 +1,14 @@
 """From the search's hypotheses to an answer, and the probability that it is right.
 
-A hypothesis's probability is its share of all of them, in the grammar or not, so a grammar can favour an answer
-but never make a poor one certain. A model's calibration (a, b, c) then gives
+A hypothesis's probability is its share of all of them, in the grammar or not, so a grammar can favour an
+answer but never make a poor one certain. A model's calibration (a, b, c) then gives
 sigmoid(a + b logit(probability) + c damage), with one triple for answers and one for words.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -76,10 +77,8 @@ def decide(
     node = graph.grammar.walk([topology.words[word] for word, _, _ in best.words])
     if graph.grammar.checksummed or (node is not None and graph.complete[node]):
         hidden *= math.exp(-graph.grammar.misfit)  # one more word would not have been an answer
-    damage_sums, lost_sums = [0.0, *np.cumsum(damage).tolist()], [0.0, *np.cumsum(lost).tolist()]
-    start, end = best.words[0][1], best.words[-1][2]
-    overall = (damage_sums[end] - damage_sums[start]) / (end - start)
-    whole = _calibrated(best.weight / total / (1 + hidden), overall, topology.calibration[:3])
+    damages, losses = _word_means(best.words, damage), _word_means(best.words, lost)
+    whole = _calibrated(best.weight / total / (1 + hidden), fmean(damages), topology.calibration[:3])
 
     support = [1 / (1 + _UNSEEN)] * len(best.words)
     for rival in readings[1:]:
@@ -87,7 +86,7 @@ def decide(
             support[position] -= rival.weight / total
     words = []
     for position, (word, start, end) in enumerate(best.words):
-        own = min(1.0, (damage_sums[end] - damage_sums[start]) / (end - start))
+        own = damages[position]
         words.append(
             Word(
                 word=topology.words[word],
@@ -95,8 +94,7 @@ def decide(
                 end=round(origin + end * seconds, 3),
                 confidence=max(whole, _calibrated(support[position], own, topology.calibration[3:])),
                 damage=round(own, 3),
-                inferred=position in inferred
-                or lost_sums[end] - lost_sums[start] > _MOSTLY_LOST * (end - start),
+                inferred=position in inferred or losses[position] > _MOSTLY_LOST,
             )
         )
     # Runners-up share what calibration leaves, as they shared what the best left.
@@ -138,8 +136,13 @@ def _disputed(best: _Reading, rival: _Reading) -> set[int]:
     }
 
 
+def _word_means(words: list[list[int]], values: Floats) -> list[float]:
+    each = values.tolist()
+    return [sum(each[start:end]) / (end - start) for _, start, end in words]
+
+
 def _gaps(lost: Floats, since: int, shortest: float) -> list[tuple[int, int, float]]:
-    """Each run of loss that ends after frame `since` and is longer than `shortest`: start, end, frames lost."""
+    """Start, end and frames lost of each run of loss longer than `shortest` that ends after `since`."""
     if not lost.any():
         return []
     runs = np.flatnonzero(np.diff(lost > 0.7, prepend=False, append=False)).reshape(-1, 2).tolist()

@@ -1,4 +1,4 @@
-"""From one stream's scores and key presses to its events. Every timer counts frames, so it is on media time."""
+"""From one stream's scores and key presses to its events. Timers count frames, which is media time."""
 
 from collections import deque
 

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,6 +92,17 @@ def is_held_out(speaker: str) -> bool:
     return zlib.crc32(speaker.encode()) % 100 < 8 and not speaker.startswith("synthesised")
 
 
+def without_blanks(recordings: Sequence[Recording]) -> list[Recording]:
+    """Drop recordings 20 dB fainter than their speaker's usual: the microphone missed the word."""
+    peaks, by_speaker = [], defaultdict(list)
+    for samples, _, speaker in recordings:
+        blocks = np.diff(samples[: len(samples) // 320 * 320].reshape(-1, 320))
+        peaks.append(np.square(blocks).sum(axis=1).max(initial=0))
+        by_speaker[speaker].append(peaks[-1])
+    least = {speaker: np.median(own) / 100 for speaker, own in by_speaker.items()}
+    return [r for r, peak in zip(recordings, peaks, strict=True) if peak > least[r.speaker]]
+
+
 def splice(rng: np.random.Generator, clips: Sequence[Recording], longest_gap: float = 0.15) -> Recording:
     """One speaker's clips, one after another."""
     pieces = []
@@ -100,16 +111,18 @@ def splice(rng: np.random.Generator, clips: Sequence[Recording], longest_gap: fl
     return Recording(np.concatenate(pieces), sum((clip.words for clip in clips), ()), clips[0].speaker)
 
 
-def development_strings(utterances: Sequence[Utterance]) -> list[Recording]:
-    """Held-out speakers' digit strings: those they said, and others spliced from their single digits."""
+def development_strings(
+    utterances: Sequence[Utterance], vocabulary: Container[str] = DIGIT_OF
+) -> list[Recording]:
+    """Held-out speakers' strings of these words: those they said, and others spliced from single words."""
     rng = np.random.default_rng(0)
     strings, singles = [], defaultdict(list)
     for path, words, speaker in utterances:
-        if is_held_out(speaker) and words and all(word in DIGIT_OF for word in words):
+        if is_held_out(speaker) and words and all(word in vocabulary for word in words):
             (singles[speaker] if len(words) == 1 else strings).append(
                 Recording(read_audio(path), words, speaker)
             )
-    for clips in singles.values():
+    for clips in map(without_blanks, singles.values()):
         shuffled = [clips[i] for i in rng.permutation(len(clips))]
         while shuffled:
             length = rng.integers(3, 8)

@@ -1,7 +1,7 @@
 """The neural model's forward pass in NumPy, over a batch of streams.
 
 Two strided 2-D convolutions turn four frames into one step. Residual blocks follow, each a depthwise
-convolution over time, a normalisation and two dense layers. All rows of all streams share each matrix product.
+convolution over time, a normalisation and two dense layers. All streams share each matrix product.
 Each block but the first looks one step ahead, which delays its output by that step.
 """
 
@@ -95,7 +95,7 @@ def _rectify(x: Floats, bias: Floats) -> None:
 
 @kernel
 def _patches(x: Floats, counts: Ints, memory: Floats, at: int, bias: Floats) -> Floats:
-    """Patches of 3 frames by 4 bands at stride 2, zero beyond the bands. With a bias, x is rectified first."""
+    """Patches of 3 frames by 4 bands at stride 2, zero-padded. With a bias, x is rectified first."""
     frames, bands, channels = x.shape
     width, span = bands * channels, 4 * channels
     flat, shift = x.reshape(frames, width), np.empty(width, np.float32)

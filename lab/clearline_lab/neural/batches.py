@@ -12,7 +12,7 @@ from clearline.compensation.declick import Declicker
 from clearline.errors import ClearlineError
 from clearline.frontend.mel import MelStream, log_mel
 from clearline.units import RATE, Audio, Floats
-from clearline_lab.corpus import Recording
+from clearline_lab.corpus import Recording, without_blanks
 from clearline_lab.neural.lines import EVENTS, Lines
 from clearline_lab.neural.objective import Span
 from clearline_lab.neural.recipe import MEL, STEP, NeuralRecipe
@@ -45,9 +45,7 @@ class Batches:
         weights: list[float] = []
         real = range(len(words) - len(FILLERS))
         for recordings, share in [*corpora, (events, _EVENT_SHARE * sum(share for _, share in corpora))]:
-            own = [
-                make_clip(recording, words) for recording in recordings if len(recording.samples) >= _SHORTEST
-            ]
+            own = [make_clip(r, words) for r in without_blanks(recordings) if len(r.samples) >= _SHORTEST]
             # Within a corpus, clips are drawn more often the more of them is vocabulary.
             worth = [0.3 + sum(word in real for word in clip.words) / max(1, len(clip.words)) for clip in own]
             clips += own

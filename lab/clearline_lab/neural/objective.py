@@ -14,7 +14,8 @@ from clearline.units import Doubles, Floats, Ints
 from clearline_lab.neural.recipe import STEP, WORD_STATES
 
 _ANCHOR = 0.25  # keeps each step's outputs a distribution over states on their own
-_SILENCE_IN_SPEECH = 0.1  # weight of silence at a step where the clean speech was loud
+_SILENCE_IN_SPEECH = 0.45  # weight of silence at a step where the clean speech was loud
+_HOPELESS = 1.5  # loss a word past which a string, most likely mislabelled or drowned, counts for less
 _EARLY, _LATE = 1, 2  # steps by which a word may stray outside its clip
 
 
@@ -69,7 +70,7 @@ class Objective:
     def __call__(
         self, log_probabilities: Floats, spans: Sequence[Span], loud: Floats
     ) -> tuple[float, Floats]:
-        """-log P(words) and the loss's gradient, for one string's [steps, states]; `loud` is 0 or 1 a step."""
+        """-log P(words) and the loss's gradient, for one string's [steps, states] and its loud steps."""
         count = len(spans)
         follows = [(i - 1, i) for i in range(count)] + [(i, i) for i in range(count) if spans[i].repeats]
         said = _graph([span.word for span in spans], self._silence, follows, list(range(1, count + 1)))
@@ -84,6 +85,7 @@ class Objective:
         if not np.isfinite(right):  # so much was cut out that the words no longer fit
             return 0.0, gradient
         every = _occupancy(probabilities.take(self._loop.columns, axis=1), *self._loop, 1.0, gradient)
+        gradient /= max(1.0, (every - right) / (_HOPELESS * max(count, 4))) ** 0.7
         return every - right, gradient
 
 

@@ -109,7 +109,7 @@ class Splicer:
             piece[: len(_FADE)] *= _FADE
             piece[-len(_FADE) :] *= _FADE[::-1]
             end = at + len(piece)
-            samples[at:end] += piece * np.float32(10 ** (rng.normal(0, 3) / 20))
+            samples[at:end] += piece * np.float32(10 ** (rng.normal(0, 3.5) / 20))
             if clip.words:
                 envelope = _envelope(piece)
                 sure = np.repeat(envelope > max(envelope.max() - 18, envelope.min() + 12), _BLOCK)

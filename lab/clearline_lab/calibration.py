@@ -1,0 +1,84 @@
+"""Fitting a model's confidence to how often it is right, on held-out speakers over clean and bad lines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logit
+
+from clearline.acoustic.interface import FILLERS
+from clearline.acoustic.loading import open_model
+from clearline.acoustic.modelfile import ModelFile
+from clearline.options import Options
+from clearline.transcription import transcribe_audio
+from clearline.units import Doubles, Floats
+from clearline_channel import Channel
+from clearline_channel.noise import add_background
+from clearline_lab.corpus import Utterance, development_strings
+from clearline_lab.scoring import canonical, right_words
+
+_FEWEST_STRINGS, _MOST_STRINGS = 40, 500
+_LINES: tuple[dict[str, object], ...] = (
+    {},
+    {"loss": 0.1, "burst": 2},
+    {"loss": 0.3, "burst": 3},
+    {"loss": 0.2, "burst": 3, "fill": "conceal"},
+    {"loss": 0.15, "burst": 3, "fill": "cut"},
+    {"noise": "bursts", "noise_rate": 0.3},
+    {"noise": "shots", "noise_rate": 0.2, "sinr_db": -10},
+    {"noise": "impulses", "noise_rate": 0.05},
+)
+Trial = tuple[float, float, bool]  # probability, damage, whether it was right
+
+
+def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Sequence[Floats]]) -> bool:
+    """Rewrite the model file with its calibration, or return False if there is too little speech."""
+    file = ModelFile.read(path)
+    raw = replace(
+        file, settings={name: value for name, value in file.settings.items() if name != "calibration"}
+    )
+    model = open_model(raw)
+    vocabulary = [word for word in model.topology.words if word not in FILLERS]
+    strings = development_strings(held_out, vocabulary)[:_MOST_STRINGS]
+    if len(strings) < _FEWEST_STRINGS:
+        return False
+    rng = np.random.default_rng(0)
+    backgrounds = [x for kind in noises.values() for x in kind if len(x) > 20_000 and x.any()]
+    options = Options(grammar="words?" + "|".join(vocabulary), threshold=0)
+    answers: list[Trial] = []
+    words: list[Trial] = []
+    for line in _LINES:
+        audio = []
+        for index, (samples, _, _) in enumerate(strings):
+            if backgrounds and rng.random() < 0.2:
+                samples = add_background(rng, samples, backgrounds[rng.integers(len(backgrounds))], 10)
+            audio.append(Channel(None, connection=index, **line).degrade(samples))
+        for string, finals in zip(strings, transcribe_audio(audio, options, model), strict=True):
+            if len(finals) != 1 or finals[0].status != "match":
+                continue
+            final, heard = finals[0], finals[0].text.split()
+            damage = float(np.mean([word.damage for word in final.words]))
+            answers.append((final.confidence, damage, canonical(heard) == canonical(string.words)))
+            verdicts = zip(final.words, right_words(string.words, heard), strict=True)
+            words += [(word.confidence, word.damage, right) for word, right in verdicts]
+    if len(answers) < _FEWEST_STRINGS:
+        return False
+    replace(file, settings=file.settings | {"calibration": _fit(answers) + _fit(words)}).write(path)
+    return True
+
+
+def _fit(trials: Sequence[Trial]) -> list[float]:
+    """Logistic regression, drawn gently towards leaving the probability as it is."""
+    probability, damage, right = np.array(trials, float).T
+    features = np.column_stack((np.ones_like(damage), logit(np.clip(probability, 1e-5, 1 - 1e-5)), damage))
+    unchanged = np.array([0.0, 1.0, 0.0])
+
+    def cost(weights: Doubles) -> float:
+        misfit = np.logaddexp(0, (1 - 2 * right) * (features @ weights)).sum()
+        return float(misfit + 0.5 * np.square(weights - unchanged).sum())
+
+    # Damage may only lower confidence, whatever a small sample suggests.
+    fitted = minimize(cost, unchanged, bounds=[(None, None), (0.05, None), (None, 0)]).x
+    return [round(float(weight), 4) for weight in fitted]

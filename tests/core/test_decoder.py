@@ -1,0 +1,178 @@
+"""Decisions, timers and the keypad, on scores written by hand so that each case is exact."""
+
+import numpy as np
+import pytest
+
+from clearline.acoustic.interface import FILLERS, Scores, Topology
+from clearline.options import Options
+from clearline.results import Final
+from clearline.search.decoder import Decoder
+from clearline.text import DIGIT_WORDS, spoken_words
+
+WORDS = (*DIGIT_WORDS, "oh", "yes", "no", *FILLERS)
+FREE = np.zeros(3 * len(WORDS), np.float32)
+TOPOLOGY = Topology(WORDS, 3, 1, 320, FREE, FREE, 0.0, 17.0, 1.0)
+CARD = "4539148803436467"
+
+
+def frames(*script):
+    """Text is said at 0.24 s a word, a number is seconds of silence, and a negative one seconds of loss.
+
+    A dict is one uncertain word: each reading (None for silence) with its log odds.
+    """
+    rows, lost = [], []
+    for item in script:
+        if isinstance(item, int | float):
+            slots, count = [{None: 0}], round(abs(item) * 25)
+        else:
+            slots, count = [item] if isinstance(item, dict) else [{word: 0} for word in spoken_words(item)], 6
+        for slot in slots:
+            block = np.full((count, TOPOLOGY.states), -30, np.float32)
+            for word, odds in slot.items():
+                block[range(count), -1 if word is None else WORDS.index(word) * 3 + np.arange(6) // 2] = (
+                    odds / count
+                )
+            rows.append(block)
+            lost += [isinstance(item, float | int) and item < 0] * count
+    return Scores(np.concatenate(rows), np.float32(lost), np.float32(lost))
+
+
+def events(*script, keys=(), chunk=10**6, **options):
+    decoder, scores = Decoder(TOPOLOGY, Options(**options), 0.0), frames(*script)
+    for time, key in keys:
+        decoder.press(key, round(time * 8000))
+    starts = range(0, len(scores.values), chunk)
+    found = [
+        event for at in starts for event in decoder.push(Scores(*(part[at : at + chunk] for part in scores)))
+    ]
+    return found + decoder.finish(320 * len(scores.values))
+
+
+def finals(*script, **options):
+    return [event for event in events(*script, **options) if isinstance(event, Final)]
+
+
+def outcomes(*script, **options):
+    return [(final.status, final.value, final.reason, final.time) for final in finals(*script, **options)]
+
+
+def test_a_complete_answer_ends_sooner_than_a_prefix():
+    assert outcomes("1234", 5, grammar="digits?length=4") == [("match", "1234", "silence", 1.76)]
+    assert outcomes("123", 5, grammar="digits?length=4") == [("no-match", None, "silence", 2.72)]
+
+
+def test_a_pause_between_groups_does_not_end_a_card():
+    script = [part for at in range(0, 16, 4) for part in (CARD[at : at + 4], 1.5)]
+    assert [final.value for final in finals(*script, 3, grammar="card")] == [CARD]
+
+
+def test_recognition_goes_on_after_a_final_with_word_times():
+    first, second = finals(1, "yes", 2, "no", grammar="boolean")
+    assert (first.value, second.value, second.reason) == ("yes", "no", "end")
+    assert [(word.start, word.end) for word in first.words + second.words] == [(1.0, 1.24), (3.24, 3.48)]
+
+
+def test_loss_is_not_silence():
+    assert outcomes("yes", -0.4, 2, grammar="boolean", threshold=0)[0][3] == 0.24 + 0.4 + 0.8
+
+
+def test_no_input_fires_once_and_noise_does_not_stop_it():
+    found = events(0.2, "<noise>", 9, no_input_ms=1000)
+    assert [(event.type, event.status, event.time) for event in found] == [("final", "no-input", 1.0)]
+    assert [final.status for final in finals(0.6, "1", 9, no_input_ms=1000)] == ["match"]
+
+
+def test_the_cap_never_accepts_part_of_an_answer():
+    first = finals("1234567890", max_speech_ms=1000)[0]
+    assert (first.status, first.reason, first.text) == ("no-match", "max-speech", "one two three four five")
+
+
+def test_speech_start_comes_first_and_partials_grow():
+    found = events(1, "12", chunk=1)
+    assert (found[0].type, found[0].time) == ("speech-start", 1.0)
+    assert [event.text for event in found if event.type == "partial"] == ["one", "one two"]
+
+
+def test_three_digits_are_not_padded_nor_five_trimmed():
+    for script in (("12", {None: 0, "eight": -2}, "3"), ("12345",)):
+        assert [final.status for final in finals(*script, grammar="digits?length=4")] == ["no-match"]
+    padded = finals("12", {None: 0, "eight": -0.5}, "3", grammar="digits?length=4")[0]
+    assert (padded.status, [word.inferred for word in padded.words]) == (
+        "no-match",
+        [False, False, True, False],
+    )
+
+
+def test_a_digit_that_the_checksum_chose_is_inferred():
+    (final,) = finals(CARD[:5], {"five": 0, "four": -1}, CARD[6:], grammar="card")
+    assert final.value == CARD
+    assert [index for index, word in enumerate(final.words) if word.inferred] == [5]
+    assert final.confidence < finals(CARD, grammar="card")[0].confidence - 0.05
+
+
+def test_the_checksum_cannot_make_an_unlikely_card_certain():
+    (final,) = finals(CARD[:5], {"five": 0, "four": -7}, CARD[6:], grammar="card")
+    assert (final.status, final.text.split()[5]) == ("no-match", "five")
+
+
+def test_a_gap_that_could_hide_a_digit():
+    (open_ended,), (fixed,) = finals("12", -0.6, "34"), finals("12", -0.6, "34", grammar="digits?length=4")
+    assert (open_ended.status, open_ended.text) == ("no-match", "one two three four")
+    assert any(word.inferred for word in open_ended.words)
+    assert open_ended.confidence < fixed.confidence < finals("12", -0.12, "34")[0].confidence
+
+
+def test_confidence_and_alternatives_are_shares_of_the_odds():
+    (final,) = finals("1", {"five": 0, "nine": -1}, {"oh": 0, "zero": 0}, alternatives=3)
+    assert final.confidence == pytest.approx(1 / (1 + np.exp(-1)), abs=1e-3)
+    assert [word.confidence for word in final.words] == pytest.approx([1, final.confidence, 1], abs=1e-3)
+    assert [(other.value, round(other.confidence, 2)) for other in final.alternatives] == [("190", 0.27)]
+    assert finals("1", {"five": 0, "nine": -1}, threshold=0.7)[0].value == "15"
+
+
+def test_other_speech():
+    assert [final.status for final in finals("<speech> <speech>", 3)] == ["no-match"]
+    assert [final.status for final in finals("<speech> <speech> 4 <speech>")] == ["no-match"]
+    assert [final.value for final in finals("yes <speech>", grammar="boolean")] == ["yes"]
+    assert [final.value for final in finals("12 <noise> 34", grammar="digits?length=4")] == ["1234"]
+    assert [final.status for final in finals("nine", grammar="boolean")] == ["no-match"]
+
+
+def pressed(keys, every=0.2):
+    return [(every * (index + 1), key) for index, key in enumerate(keys)]
+
+
+@pytest.mark.parametrize(
+    ("grammar", "keys", "expected"),
+    [
+        ("digits", "042#", [("match", "042", "terminator", 0.8)]),
+        ("digits", "042", [("match", "042", "interdigit", 3.6)]),
+        ("digits?length=2", "42", [("match", "42", "complete", 1.2)]),
+        ("digits?length=2", "421#", [("no-match", None, "terminator", 0.8)]),
+        ("digits", "4*#", [("no-match", None, "terminator", 0.6)]),
+        ("boolean", "2", [("match", "no", "complete", 1.0)]),
+        ("card", CARD + "#", [("match", CARD, "terminator", 3.4)]),
+        ("card", CARD[:-1] + "0#", [("no-match", None, "terminator", 3.4)]),
+    ],
+)
+def test_keys_go_through_the_grammar(grammar, keys, expected):
+    assert outcomes(8, keys=pressed(keys), grammar=grammar, no_input_ms=1000) == expected
+    assert finals(8, keys=pressed(keys), grammar=grammar)[0].mode == "dtmf"
+
+
+def test_keys_replace_speech_under_way_and_speech_works_after_them():
+    keyed, spoken = finals("99", 1, "5", keys=[(0.6, "1"), (0.8, "#")])
+    assert (keyed.value, keyed.mode, spoken.value, spoken.mode) == ("1", "dtmf", "5", "speech")
+
+
+@pytest.mark.parametrize("chunk", [1, 3, 17])
+def test_chunking_changes_no_final(chunk):
+    script = (20, "12", -0.4, {"five": 0, "nine": -1}, 3, "<speech>", 9, "7")
+    options = {"keys": [(27, "4"), (27.3, "#")], "no_input_ms": 500, "alternatives": 2}
+    assert finals(*script, chunk=chunk, **options) == finals(*script, **options)
+
+
+def test_long_silence_keeps_no_history():
+    decoder, minute = Decoder(TOPOLOGY, Options(), 0.0), frames(60)
+    assert not [event for _ in range(20) for event in decoder.push(minute)]
+    assert sum(map(len, decoder._lost)) <= 30 * 25

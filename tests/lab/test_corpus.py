@@ -1,0 +1,51 @@
+import json
+
+import pytest
+
+from clearline.errors import ClearlineError
+from clearline_lab.corpus import Utterance, read_corpus
+
+ROW = json.dumps({"audio_filepath": "audio/a.wav", "text": "four zero", "speaker": "7"})
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        ROW.encode(),
+        f"\ufeff{ROW}\r\n\r\n".encode(),
+        f"  {ROW}\r".encode(),
+        json.dumps({"audio_filepath": "audio\\a.wav", "text": " Four, 0.", "speaker": 7}).encode(),
+    ],
+)
+def test_manifests_as_people_save_them(tmp_path, saved):
+    (tmp_path / "m.jsonl").write_bytes(saved)
+    assert read_corpus([tmp_path / "m.jsonl"]) == [Utterance(tmp_path / "audio/a.wav", ("four", "zero"), "7")]
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (ROW.encode("utf-16"), "save the manifest as UTF-8"),
+        (f"{ROW}\n{ROW[:-1]}".encode(), "line 2 is not one JSON object"),
+        (b'{"audio_filepath": "a.wav", "text": 42}', 'line 1 needs "text", as a quoted string'),
+        (b"[1]", 'needs "audio_filepath"'),
+        (b"\n", "no utterances"),
+    ],
+)
+def test_a_bad_manifest_names_its_fault(tmp_path, saved, cause):
+    (tmp_path / "m.jsonl").write_bytes(saved)
+    with pytest.raises(ClearlineError, match=cause):
+        read_corpus([tmp_path / "m.jsonl"])
+
+
+def test_a_folder_for_each_word(tmp_path):
+    for name in (
+        "Up/ann_nohash_1.wav",
+        "Up/.DS_Store",
+        "Up/Thumbs.db",
+        "7/b.flac",
+        "_background_noise_/n.wav",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert [(u.words, u.speaker) for u in read_corpus([tmp_path])] == [(("seven",), "b"), (("up",), "ann")]

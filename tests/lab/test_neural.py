@@ -1,0 +1,97 @@
+"""Training the neural model, on made-up words: glides and warbles."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import clearline
+from clearline.acoustic.neural.network import Network
+from clearline.audio.files import write_audio
+from clearline.errors import ClearlineError
+from clearline_lab.neural.objective import Objective, Span
+from clearline_lab.neural.recipe import NeuralRecipe
+from clearline_lab.training import train
+
+torch = pytest.importorskip("torch", reason="needs the train extra")
+PITCHES = {"rise": (400, 1500), "fall": (3000, 1800), "hum": (250, 250)}
+TINY = {"batch": 4, "string_seconds": 2.4, "width": 24, "blocks": 3}
+
+
+def word(rng, name):
+    length = int(rng.uniform(0.3, 0.45) * 8000)
+    phase = np.cumsum(np.linspace(*PITCHES[name], length) * rng.uniform(0.95, 1.05)) * 2 * np.pi / 8000
+    tone = np.pad(0.3 * np.sin(phase) * np.hanning(length) ** 0.3, 800)
+    return (tone + rng.normal(0, 0.002, len(tone))).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("words"), np.random.default_rng(0)
+    for name, speaker in itertools.product(PITCHES, range(6)):
+        (folder / name).mkdir(exist_ok=True)
+        write_audio(folder / name / f"s{speaker}_nohash_0.wav", word(rng, name))
+    return folder
+
+
+def test_chunked_whole_and_pytorch_inference_agree():
+    from clearline_lab.neural.network import TorchNetwork
+
+    torch.manual_seed(0)
+    trained = TorchNetwork(32, 16, 4, 10).eval()
+    planes = torch.randn(2, 120, 32, 4)
+    expected = trained(planes).detach().numpy()
+    network = Network({name: tensor.numpy() for name, tensor in trained.state_dict().items()}, 32)
+    rows = planes.numpy()
+    whole = network.forward(rows[0], np.array([30], np.int32), [network.new_memory()])
+    np.testing.assert_allclose(whole, expected[0], atol=1e-4)
+    memories, at = [network.new_memory(), network.new_memory()], np.zeros(2, int)
+    for steps in np.array([(1, 9), (0, 1), (0, 0), (17, 0), (12, 20)], np.int32):
+        spans = [slice(start, start + count) for start, count in zip(at, steps, strict=True)]
+        pieces = [rows[i, 4 * span.start : 4 * span.stop] for i, span in enumerate(spans)]
+        found = network.forward(np.concatenate(pieces), steps, memories)
+        np.testing.assert_allclose(
+            found, np.concatenate([expected[i, s] for i, s in enumerate(spans)]), atol=1e-4
+        )
+        at += steps
+
+
+def test_the_objective_gives_each_word_sequence_its_probability():
+    scores = np.log(np.random.default_rng(0).dirichlet(np.ones(7), 7)).astype(np.float32)
+    objective, quiet = Objective(2), np.zeros(7, np.float32)
+    sequences = [sequence for count in range(3) for sequence in itertools.product(range(2), repeat=count)]
+    losses = [
+        objective(scores, [Span(w, 0, 9999, False) for w in sequence], quiet)[0] for sequence in sequences
+    ]
+    assert np.exp(-np.array(losses)).sum() == pytest.approx(1)
+
+
+def test_a_tiny_model_learns_other_words(corpus, tmp_path):
+    out, rng = tmp_path / "tones.safetensors", np.random.default_rng(1)
+    train([corpus], out, NeuralRecipe(steps=200, learning_rate=0.01, **TINY))
+    said = ["rise", "hum", "fall", "fall", "rise"]
+    samples = np.concatenate([word(rng, name) for name in said])
+    assert clearline.transcribe(samples, model=str(out), grammar="words?rise|fall|hum").text.split() == said
+
+
+def test_a_resumed_run_gives_the_same_bytes(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("clearline_lab.neural.train._CHECKPOINT_EVERY", 3)
+    recipe, steps = NeuralRecipe(steps=8, **TINY), []
+
+    def interrupt(_, done):
+        if done == 5 / 8:
+            raise KeyboardInterrupt
+
+    train([corpus], tmp_path / "straight", recipe)
+    with pytest.raises(KeyboardInterrupt):
+        train([corpus], tmp_path / "resumed", recipe, progress=interrupt)
+    with pytest.raises(ClearlineError, match="another recipe"):
+        train([corpus], tmp_path / "resumed", recipe.model_copy(update={"seed": 1}))
+    train([corpus], tmp_path / "resumed", recipe, progress=lambda _, done: steps.append(done * 8))
+    assert steps[1] == 4
+    assert (tmp_path / "resumed").read_bytes() == (tmp_path / "straight").read_bytes()
+
+
+def test_a_word_with_no_examples_is_named(corpus, tmp_path):
+    with pytest.raises(ClearlineError, match="no utterance holds the word 'jump'"):
+        train([corpus], tmp_path / "model", NeuralRecipe(), words="rise, jump")
