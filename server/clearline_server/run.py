@@ -18,7 +18,8 @@ from clearline_server.catalogue import Catalogue
 from clearline_server.logs import log_config
 from clearline_server.metrics import METRICS_FOLDER
 from clearline_server.settings import Settings
-from clearline_server.wire import CLOSING_SECONDS, CallProtocol, RequestProtocol
+from clearline_server.wire.http import RequestProtocol
+from clearline_server.wire.websocket import CLOSING_SECONDS, CallProtocol
 
 # Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing.
 _KEEP_ALIVE_SECONDS = 75

@@ -117,7 +117,8 @@ class Scheduler:
         loop = asyncio.get_running_loop()
         if not self._requests:
             loop.call_soon(self._answer_requests)
-        self._requests.append((recognizers, answer := loop.create_future()))
+        answer: asyncio.Future[Batch] = loop.create_future()
+        self._requests.append((recognizers, answer))
         return await answer
 
     def _answer_requests(self) -> None:

@@ -28,7 +28,7 @@ class Form(BaseModel):
     model: str = Field("", description="A loaded model's name; anything else means the default")
     language: str = Field("english", description="Only echoed")
     response_format: Literal["json", "text", "srt", "vtt", "verbose_json"] = "json"
-    granularities: list[Literal["word", "segment"]] = Field(["segment"], alias=_GRANULARITIES)
+    granularities: list[Literal["word", "segment"]] = Field(["segment"], alias="timestamp_granularities[]")
     stream: Literal["false", "False"] = Field("false", description="For live results use /v1/stream")
 
 

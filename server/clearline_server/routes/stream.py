@@ -18,6 +18,7 @@ from clearline_server.metrics import count_finals
 from clearline_server.problems import internal_error
 from clearline_server.scheduler import BULK_SAMPLES
 from clearline_server.udp import RtpPort, open_port
+from clearline_server.wire.websocket import sinking
 
 router = APIRouter()
 
@@ -51,6 +52,7 @@ class StreamCall:
         try:
             with self._resources:
                 self._resources.enter_context(self._scheduler.beating(self))
+                self._resources.enter_context(sinking(self._connection.socket.scope, self._offer))
                 async with self._tasks:
                     self._start(self._write())
                     try:
@@ -107,6 +109,17 @@ class StreamCall:
             self._take(packet)
             if self._is_behind():
                 await self._catch_up()
+
+    def _offer(self, packet: bytes) -> bool:
+        """Take a packet straight from the socket, unless it must wait."""
+        if self._is_behind():
+            return False
+        self._connection.keep_alive()
+        try:
+            self._take(packet)
+        except ClearlineError as error:
+            self._outbox.put_nowait(error)
+        return True
 
     def _take(self, packet: bytes) -> None:
         chatter = self._connection.chatter

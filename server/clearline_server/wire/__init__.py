@@ -1,0 +1,1 @@
+"""uvicorn's protocols, with the pacing, bounds and patience that telephone calls need."""
