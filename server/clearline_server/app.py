@@ -8,6 +8,7 @@ from http import HTTPStatus
 from importlib.metadata import version
 from typing import cast
 
+import anyio
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
@@ -55,6 +56,7 @@ def create_app(settings: Settings) -> FastAPI:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service = cast(Service, app.state.service)
     warm_up(service.catalogue)
+    await anyio.sleep(0)  # imports the backend that Starlette's first request would wait for
     # The compiler leaves so many objects that a full collection would hold every call up.
     gc.collect()
     gc.freeze()
