@@ -71,26 +71,16 @@ def channel_costs(material: Material, sizes: Sizes) -> Iterator[Cost]:
         yield cost(f"Degrade: {name}", on_samples(Channel(link).degrade), sizes)
 
 
-def proxy_costs(material: Material, sizes: Sizes) -> Iterator[Cost]:
-    with ServerProcess() as server:
-        for preset in ("mobile", "gunfire"):
-            command = [
-                *CLEARLINE,
-                "channel",
-                "--listen",
-                "127.0.0.1:0",
-                "--to",
-                server.ws,
-                "--preset",
-                preset,
-            ]
-            with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as proxy:
-                try:
-                    url = next(word for line in proxy.stdout or () for word in line.split() if "://" in word)
-                    calling = partial(_calling, material, url)
-                    yield cost(f"Link proxy: {preset}", calling, sizes, process_clock(proxy.pid))
-                finally:
-                    proxy.terminate()
+def proxy_costs(server: ServerProcess, material: Material, sizes: Sizes) -> Iterator[Cost]:
+    for preset in ("mobile", "gunfire"):
+        command = [*CLEARLINE, "channel", "--listen", "127.0.0.1:0", "--to", server.ws, "--preset", preset]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as proxy:
+            try:
+                url = next(word for line in proxy.stdout or () for word in line.split() if "://" in word)
+                calling = partial(_calling, material, url)
+                yield cost(f"Link proxy: {preset}", calling, sizes, process_clock(proxy.pid))
+            finally:
+                proxy.terminate()
 
 
 def _calling(material: Material, url: str, seconds: float) -> Callable[[], object]:

@@ -2,7 +2,8 @@
 
 import platform
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -13,6 +14,7 @@ from clearline_lab.bench.measuring import Cost, Figure, Sizes
 from clearline_lab.executors import cores
 from clearline_lab.progress import with_progress
 from clearline_lab.tables import Table
+from clearline_server.process import ServerProcess
 
 
 class Benchmark(BaseModel):
@@ -35,18 +37,20 @@ class Benchmark(BaseModel):
 def run_benchmark(
     material: Material, sizes: Sizes, only: Collection[str], tidigits: Path | None
 ) -> Benchmark:
-    parts: dict[str, Callable[[Material, Sizes], Iterator[Figure | Cost]]] = {
-        "sphinx": partial(offline.sphinx_figures, tidigits=tidigits),
-        "python": offline.python_figures,
-        "command": offline.command_figures,
-        "server": serving.server_figures,
-        "recognition": features.recognition_costs,
-        "channel": features.channel_costs,
-        "proxy": features.proxy_costs,
-        "lab": lambda _, sizes: lab_work.lab_costs(sizes),
-    }
-    chosen = [part for name, part in parts.items() if name in only or not only]
-    rows = [row for part in with_progress(chosen, len(chosen), "Measuring") for row in part(material, sizes)]
+    with ExitStack() as stack:
+        server = cache(lambda: stack.enter_context(ServerProcess()))
+        parts: dict[str, Callable[[], Iterator[Figure | Cost]]] = {
+            "sphinx": lambda: offline.sphinx_figures(material, sizes, tidigits),
+            "python": lambda: offline.python_figures(material, sizes),
+            "command": lambda: offline.command_figures(material, sizes),
+            "server": lambda: serving.server_figures(server(), material, sizes),
+            "recognition": lambda: features.recognition_costs(material, sizes),
+            "channel": lambda: features.channel_costs(material, sizes),
+            "proxy": lambda: features.proxy_costs(server(), material, sizes),
+            "lab": lambda: lab_work.lab_costs(sizes),
+        }
+        chosen = [part for name, part in parts.items() if name in only or not only]
+        rows = [row for part in with_progress(chosen, len(chosen), "Measuring") for row in part()]
     software = f"{platform.system()}, Python {platform.python_version()}"
     return Benchmark(
         machine=f"{_processor()}; cores in use: {cores()}; {software}",

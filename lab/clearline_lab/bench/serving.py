@@ -26,13 +26,12 @@ _RAMP_SECONDS = 2  # calls start, and so end, spread over this long
 _END = '{"type": "end"}'
 
 
-def server_figures(material: Material, sizes: Sizes) -> Iterator[Figure]:
-    with ServerProcess() as server:
-        yield from _first_call(server, material, sizes)
-        yield from asyncio.run(_live_calls(server, material, sizes))
-        yield from _uploads(server, material, sizes)
-    with ServerProcess() as server:  # a fresh one, as freed memory would hide growth
-        yield from asyncio.run(_long_stream(server, material, sizes))
+def server_figures(server: ServerProcess, material: Material, sizes: Sizes) -> Iterator[Figure]:
+    """The server must be new. The long stream comes early, as freed memory would hide its growth."""
+    yield from _first_call(server, material, sizes)
+    yield from asyncio.run(_long_stream(server, material, sizes))
+    yield from asyncio.run(_live_calls(server, material, sizes))
+    yield from _uploads(server, material, sizes)
 
 
 def packets(samples: Floats) -> list[bytes]:
