@@ -1,5 +1,7 @@
 """The `clearline` command. A subcommand's module is imported only when it runs, so help is instant."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -59,6 +61,7 @@ def _run(name: str, arguments: list[str]) -> None:
         )
     for variable in _THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
+    atexit.register(gc.freeze)  # collecting numba's objects on the way out would take 0.3 s
 
     import typer
 

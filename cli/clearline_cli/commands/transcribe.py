@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,12 @@ def command(
     workers: Workers,
     json: JsonFlag = False,
 ) -> None:
-    from clearline_lab.bulk import transcribe_files
+    # Loading numba makes many objects and little garbage: collecting as often as usual costs 0.15 s.
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        from clearline_lab.bulk import transcribe_files
 
-    print_results(transcribe_files(files, options, workers), json, named=len(files) > 1)
+        print_results(transcribe_files(files, options, workers), json, named=len(files) > 1)
+    finally:
+        gc.set_threshold(*usual)
