@@ -1,6 +1,7 @@
 """Users' own loss traces and noise recordings."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +14,10 @@ from clearline.audio.files import read_audio, read_bytes
 from clearline.errors import ClearlineError
 from clearline.units import Floats, Mask
 
-_VALUE = re.compile(r"([01]+)|([01])\.0+(?:e[+-]?0+)?")
+_COMMENT = re.compile(r"#(?!n/a|[a-z/0]+[!?]).*")  # but not a spreadsheet's #N/A or #VALUE!
+_CELL = re.compile(r"""[^\s,;|"'`\[\]]+""")
+_VALUE = re.compile(r"([01]+)|([01])(?:\.0*)?(?:e[+-]?0+)?")
+_NOT_A_HEADING = re.compile(r"[-+.]?\d.*|nan|-?inf(inity)?|n/?a|null|none|true|false|#.*")
 _WORDS = {"true": "1", "false": "0"}
 _CLUTTER = ("thumbs.db", "desktop.ini")
 
@@ -32,19 +36,19 @@ def load_recording(path: Path) -> Floats:
 def parse_trace(text: str) -> Mask:
     """One row or one column of 0 and 1, which may have headings above it and # comments."""
     rows: list[list[str]] = []
-    for number, line in enumerate(text.lower().splitlines(), 1):
-        cells = re.findall(r"""[^\s,;|"'\[\]]+""", line.partition("#")[0])
-        values = [_VALUE.fullmatch(_WORDS.get(cell, cell)) for cell in cells]
-        if not cells or (not rows and not all(values) and re.search(r"[^\W\d]", line)):
+    for number, line in enumerate(unicodedata.normalize("NFKC", text).lower().splitlines(), 1):
+        cells = _CELL.findall(_COMMENT.sub("", line))
+        if not cells or not (rows or _NOT_A_HEADING.fullmatch(cells[0])):
             continue
+        values = [_VALUE.fullmatch(_WORDS.get(cell, cell)) for cell in cells]
         if not all(values):
             cell = cells[values.index(None)]
-            raise _bad_trace(f"line {number} holds {cell[:20]!r}; a trace holds only 0 and 1")
+            raise _bad_trace(f"line {number} holds {cell[:20]!r}; a trace is one column of 0 and 1")
         rows.append([value[1] or value[2] for value in values if value])
         if len(rows) > 1 and len(rows[0]) + len(rows[-1]) > 2:
             raise _bad_trace(f"line {number}: there are several rows and columns; keep one column of 0 and 1")
     if not rows:
-        raise _bad_trace("there are no packets; a trace holds a 0 or a 1 (lost) for each")
+        raise _bad_trace("there are no packets; a trace is one column of 0 and 1")
     lost: Mask = np.frombuffer("".join(map("".join, rows)).encode(), np.uint8) == ord("1")
     return lost
 

@@ -24,7 +24,7 @@ _HEADERLESS: dict[str, tuple[Callable[[bytes], Floats], Callable[[Floats], bytes
     ".sln16": (decode_pcm, encode_pcm, 16000),
 }
 _WRITTEN = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".au": "AU", ".sph": "NIST"}
-# libsndfile opens a file ten times faster than FFmpeg, so it goes first on the containers that it knows.
+# libsndfile opens a file many times faster than FFmpeg, so it goes first on the containers that it knows.
 _LIBSNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"FORM", b".snd", b"NIST_1A", b"fLaC")
 _SIGNATURES = (*_LIBSNDFILE_SIGNATURES, b"OggS", b"ID3\x03\x00", b"ID3\x04\x00", b"\x1aE\xdf\xa3")
 _HEADERLESS_BLOCK_BYTES = 1 << 18

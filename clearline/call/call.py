@@ -19,7 +19,7 @@ PATIENCE_SECONDS = 2.0
 _LEAST_AUDIO_SECONDS = 0.005
 # A final's time lies no further than this behind the audio that has been recognised.
 _UNSETTLED_SAMPLES = 5 * RATE
-_SETTLE_AT_PACKETS = 1000
+_SETTLE_AT_ENTRIES = 1000
 
 
 class Call:
@@ -35,6 +35,7 @@ class Call:
         self._recognizer = Recognizer(options, acoustic)
         self._retired: list[Recognizer] = []
         self._playout = Playout(self._recognizer)
+        self._play_to(self._recognizer)
         self._buffer = JitterBuffer(self._playout)
         self._ended = False
         self._timestamp: int | None = None
@@ -104,7 +105,7 @@ class Call:
         self._drain()
         recognizer = Recognizer(options, acoustic, origin=self._playout.position / RATE)
         self._retired.append(self._recognizer)
-        self._playout.listener = self._recognizer = recognizer
+        self._play_to(recognizer)
         if self._now is not None and self._now > self._silent_from:
             # Silence from before this moment must not run down the new timers.
             self._playout.excuse(int((self._now - self._silent_from) * RATE))
@@ -116,6 +117,10 @@ class Call:
             self._drain()
             self._recognizer.end()
             self._ended = True
+
+    def _play_to(self, recognizer: Recognizer) -> None:
+        self._playout.listener = self._recognizer = recognizer
+        self._playout.conceal = recognizer.options.compensation != "none"
 
     def _drain(self) -> None:
         self._buffer.flush()
@@ -136,7 +141,7 @@ class Call:
             for final in finals:
                 is_last = self._ended and final.reason == "end"
                 final.channel = ledger.take(math.inf if is_last else round(final.time * RATE))
-        if len(ledger.received) > _SETTLE_AT_PACKETS:
+        if len(ledger) > _SETTLE_AT_ENTRIES:
             ledger.settle(self._playout.position - _UNSETTLED_SAMPLES)
         return events
 

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 
 from clearline.rtp.packet import RtpPacket
 from clearline.rtp.payloads import Media
-from clearline.rtp.serial import sequence_step, timestamp_step
+from clearline.rtp.serial import SEQUENCE_MASK, sequence_step, timestamp_step
 from clearline.units import RATE
 
 DEPTH_SECONDS = 0.2
@@ -53,6 +53,17 @@ class JitterBuffer:
             self._clock = media.codec.clock
         if latest is None:
             self._restart(packet)
+        elif (
+            packet.sequence == self._next & SEQUENCE_MASK
+            and packet.ssrc == latest.ssrc
+            and 0 <= packet.timestamp - latest.timestamp <= self._clock
+            and not self._held
+        ):
+            # Nearly every packet comes this way, so it calls as little as it can.
+            self._latest, self._stray = packet, None
+            self._next += 1
+            self._player.play(media, 0, ())
+            return "accepted"
         elif not self._fits(latest, packet):
             stray, self._stray = self._stray, media
             if (
@@ -89,10 +100,6 @@ class JitterBuffer:
         if self._started and step < 0:
             return "late" if any(number in hole for hole in self._holes) else "duplicate"
         self._latest = media.packet
-        if step == 0 and self._started and not held:
-            self._next += 1
-            self._player.play(media, 0, held)
-            return "accepted"
         at = bisect_left(numbers, number)
         if at < len(numbers) and numbers[at] == number:
             return "duplicate"

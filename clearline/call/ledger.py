@@ -15,6 +15,9 @@ class Ledger:
         self._mishaps: list[tuple[float, str, int]] = []
         self._settled: Counter[str] = Counter()
 
+    def __len__(self) -> int:
+        return len(self.received) + len(self._mishaps)
+
     def note(self, position: float, kind: str, packets: int = 1) -> None:
         """`kind` is a field of ChannelCounts."""
         if self._mishaps and self._mishaps[-1][:2] == (position, kind):

@@ -29,6 +29,7 @@ class Listener(Protocol):
 class Playout:
     def __init__(self, listener: Listener) -> None:
         self.listener = listener
+        self.conceal = True  # whether lost samples, still flagged, hold the codec's own concealment
         self.ledger = Ledger()
         self.position = 0.0  # samples played, the undecoded ones included
         self.shortened = False  # whether a gap has outrun the allowance
@@ -56,8 +57,7 @@ class Playout:
     def play(self, media: Media, missing: int, following: Sequence[Media]) -> None:
         if missing or self._expected is None:
             self._recover(media, missing, following)
-        self._append(media)
-        self.ledger.received.append(self.position - media.ticks * RATE / self._clock)
+        self.ledger.received.append(self._append(media))
 
     def deliver(self) -> None:
         """Decode what has been played, in one go, and give it to the listener."""
@@ -96,7 +96,8 @@ class Playout:
             self._append(copies[offset])
             self._unplaced = lost
 
-    def _append(self, media: Media) -> None:
+    def _append(self, media: Media) -> float:
+        """Gives the position at which the packet starts."""
         packet, codec = media.packet, media.codec
         if codec is not None and codec is not self._codec:
             self.deliver()
@@ -106,15 +107,17 @@ class Playout:
             self._longest_packet = media.ticks
         if packet.timestamp != self._expected or self._excused:
             self._bridge(media)
+        start = self.position
         if codec is not None:
             self._payloads.append(packet.payload)
-            self.position += media.ticks * RATE / self._clock
+            self.position = start + media.ticks * RATE / self._clock
             self._expected = (packet.timestamp + media.ticks) & TIMESTAMP_MASK
             self._unplaced = 0
         elif media.key and packet.timestamp != self._key_timestamp:
             self._key_timestamp = packet.timestamp
             self.deliver()
             self.listener.press(media.key)
+        return start
 
     def _bridge(self, media: Media) -> None:
         """Fill the time before a packet: as loss where packets are missing, and otherwise as silence."""
@@ -144,7 +147,9 @@ class Playout:
         if samples <= 0:
             return
         self.deliver()
+        heard = np.zeros(samples, np.float32)
         if lost and self._decoder is not None:
-            self._decoder.skip(samples)
-        self.listener.feed(np.zeros(samples, np.float32), np.ones(samples, bool) if lost else None)
+            concealed = self._decoder.skip(samples)
+            heard = concealed if self.conceal else heard
+        self.listener.feed(heard, np.ones(samples, bool) if lost else None)
         self._delivered = self.position = self.position + samples

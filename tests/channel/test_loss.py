@@ -92,6 +92,8 @@ def test_traces_are_read_as_people_save_them(tmp_path, data):
         (b"", "no packets"),
         (b"0\n1\n2\n", "line 3 holds '2'"),
         (b"0.5\n1\n", "line 1 holds '0.5'"),
+        (b"lost\nNaN\n1\n", "line 2 holds 'nan'"),
+        (b"0\n#DIV/0!\n1\n", "line 2 holds '#div/0!'"),
         (b"0\nlost\n", "line 2 holds 'lost'"),
         (b"packet,lost\n0,0\n1,1\n", "one column"),
         ("0\n1\n".encode("utf-16"), "UTF-8"),

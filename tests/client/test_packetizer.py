@@ -54,6 +54,7 @@ def test_lost_samples_become_missing_packets(codec):
     heard = Heard(packetizer.push(TONE[:1200], lost[:1200]) + packetizer.push(TONE[1200:], lost[1200:]))
     np.testing.assert_array_equal(heard.lost, lost)
     assert heard.counts.lost == 3
+    assert heard.samples[lost].any() == (codec == "opus")
 
 
 @pytest.mark.parametrize(("copies", "step", "recovered"), [(1, 1, 1), (2, 1, 2), (1, 3, 3), (2, 2, 4)])
