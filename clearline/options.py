@@ -22,6 +22,7 @@ class Options(BaseModel):
     threshold: float = Field(0.8, ge=0, le=1, description="Least confidence for a match")
     alternatives: int = Field(0, ge=0, le=10, description="How many runners-up a final lists")
     no_input_ms: int | None = Field(None, ge=1, le=600_000, description="Wait for speech to start")
+    hold_timers: bool = Field(False, description="Start the no-input timer only on start-timers")
     complete_ms: int = Field(800, ge=40, le=30_000, description="Silence that ends a complete answer")
     incomplete_ms: int = Field(2000, ge=40, le=30_000, description="Silence that ends one that could go on")
     max_speech_ms: int = Field(60_000, ge=200, le=300_000, description="Cap on one answer")

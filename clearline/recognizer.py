@@ -48,11 +48,6 @@ class Recognizer:
         self._fed = 0
         self._ended = self._flushed = False
 
-    @property
-    def waiting(self) -> bool:
-        """Whether more silence could still fire a timer."""
-        return self._decoder.waiting
-
     def push(self, samples: NDArray[Any], lost: Mask | None = None) -> list[Event]:
         """Recognise more audio. `lost` marks the samples that never arrived, which should be zeros."""
         self.feed(as_samples(samples), None if lost is None else np.array(lost, np.bool_))
@@ -77,6 +72,10 @@ class Recognizer:
     def press(self, key: str) -> None:
         """Queue a key press, at the end of the audio so far."""
         self._decoder.press(key, self._fed)
+
+    def start_timers(self) -> None:
+        """Start a no-input timer that `hold_timers` held, from the end of the audio so far."""
+        self._decoder.start_timers(self._fed)
 
     def end(self) -> None:
         """Queue the end of the stream for `advance`."""

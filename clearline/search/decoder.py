@@ -9,6 +9,7 @@ from clearline.options import Options
 from clearline.results import Event, Final, Partial, Reason, SpeechStart
 from clearline.search import tokens
 from clearline.search.confidence import decide
+from clearline.search.gaps import KEY, find_gaps
 from clearline.search.grammar import value_of
 from clearline.search.graph import OTHER_LABEL, compile_graph
 from clearline.search.keypad import KeyedAnswer
@@ -16,6 +17,7 @@ from clearline.search.viterbi import Search
 from clearline.units import RATE, Floats
 
 _NEVER = 2**62
+_FIRST_KEY_REACH_MS = 1000  # loss this soon before the first key could have hidden an earlier one
 
 
 class Decoder:
@@ -35,13 +37,17 @@ class Decoder:
         self._keys: deque[tuple[int, str]] = deque()
         self._keyed: KeyedAnswer | None = None
         # Of the no-input timer before any input, and of the keypad's while keying.
-        self._deadline = topology.frames(options.no_input_ms) if options.no_input_ms else _NEVER
-        self._speaking = self._answered = False
+        self._deadline = _NEVER
+        self._speaking = self._answered = self._timing = self._cut_short = False
         self._partial = ""
+        if not options.hold_timers:
+            self.start_timers(0)
 
-    @property
-    def waiting(self) -> bool:
-        return self._speaking or self._deadline < _NEVER or bool(self._keys)
+    def start_timers(self, sample: int) -> None:
+        wait = self._options.no_input_ms
+        if wait and not (self._timing or self._speaking or self._answered or self._keyed):
+            self._deadline = sample // self._topology.step + self._topology.frames(wait)
+        self._timing = True
 
     def press(self, key: str, sample: int) -> None:
         """The key takes effect when the scores reach it."""
@@ -53,18 +59,16 @@ class Decoder:
         while True:
             stop = min(end, self._deadline, self._keys[0][0] if self._keys else _NEVER)
             if self._frame < stop:
-                if self._keyed:
-                    self._frame = stop
-                else:
-                    span = slice(self._frame - first, stop - first)
-                    self._decode(scores.values[span], scores.damage[span], scores.lost[span], events)
+                span = slice(self._frame - first, stop - first)
+                self._decode(scores.values[span], scores.damage[span], scores.lost[span], events)
             elif self._frame >= self._deadline:
-                events.append(
-                    self._keyed.final(None, self._now) if self._keyed else self._no_input("no-input")
-                )
-                self._answered, self._deadline = True, _NEVER
                 if self._keyed:
-                    self._restart()
+                    events.append(self._keyed_final(self._keyed, None))
+                elif self._lost and self._lost[-1][-1] > 0.5:
+                    self._deadline += 1  # the caller may be speaking into an outage
+                else:
+                    events.append(self._no_input("no-input"))
+                    self._answered, self._deadline = True, _NEVER
             elif self._keys and self._keys[0][0] <= self._frame:
                 self._key(self._keys.popleft()[1], events)
             else:
@@ -80,8 +84,8 @@ class Decoder:
         events: list[Event] = []
         while self._keys:
             self._key(self._keys.popleft()[1], events)
-        final = self._keyed.final("end", self._now) if self._keyed else self._spoken("end")
-        if not (self._keyed or self._speaking or final.words):
+        final = self._keyed_final(self._keyed, "end") if self._keyed else self._spoken("end")
+        if not (self._speaking or final.words):
             if self._answered:
                 return events
             final = self._no_input("end")
@@ -99,7 +103,7 @@ class Decoder:
         return round(self._origin + frame * self._topology.step / RATE, 3)
 
     def _decode(self, values: Floats, damage: Floats, lost: Floats, events: list[Event]) -> None:
-        used, outcome = self.search.advance(values, lost)
+        used, outcome = (len(lost), tokens.GOING) if self._keyed else self.search.advance(values, lost)
         self._frame += used
         self._damage.append(damage[:used])
         self._lost.append(lost[:used])
@@ -111,19 +115,20 @@ class Decoder:
                 events.append(self._spoken("silence" if outcome == tokens.SILENCE else "max-speech"))
                 self._answered = True
             self._restart()
+            self._cut_short = outcome == tokens.TOO_LONG
 
     def _key(self, key: str, events: list[Event]) -> None:
         if key == self._options.dtmf_terminator:
             # Alone, it is most likely the tail of an answer that was already complete.
             if self._keyed:
-                events.append(self._keyed.final("terminator", self._now))
-                self._answered, self._deadline = True, _NEVER
-                self._restart()
+                events.append(self._keyed_final(self._keyed, "terminator"))
             return
         if not self._keyed:
             if not self._speaking:
                 events.append(SpeechStart(time=self._now))
+            recent = self._notes(self._lost)[-self._topology.frames(_FIRST_KEY_REACH_MS) :]
             self._restart()
+            self._lost = [recent]
             self._keyed = KeyedAnswer(self._graph.grammar, self._options)
         self._keyed.press(key, self._now)
         self._deadline = self._frame + self._topology.frames(self._keyed.wait_ms)
@@ -142,18 +147,29 @@ class Decoder:
     def _no_input(self, reason: Reason) -> Final:
         return Final(status="no-input", reason=reason, time=self._now)
 
+    def _keyed_final(self, keyed: KeyedAnswer, reason: Reason | None) -> Final:
+        final = keyed.final(
+            reason, self._now, find_gaps(self._notes(self._lost), self._topology.step / RATE, KEY)
+        )
+        self._answered, self._deadline = True, _NEVER
+        self._restart()
+        return final
+
+    @staticmethod
+    def _notes(pieces: list[Floats]) -> Floats:
+        return np.concatenate(pieces or [np.zeros(0, np.float32)])
+
     def _spoken(self, reason: Reason) -> Final:
-        damage, lost = (
-            np.concatenate(notes or [np.zeros(0, np.float32)]) for notes in (self._damage, self._lost)
-        )
+        damage, lost = self._notes(self._damage), self._notes(self._lost)
         graph, options, began = self._graph, self._options, self._time(self._search_began)
-        decision = decide(
-            self.search.hypotheses(), self._topology, graph, damage, lost, began, options.alternatives
-        )
+        decision = decide(self.search.hypotheses(), self._topology, graph, damage, lost, began, options)
         words = [word.word for word in decision.words]
         node = graph.grammar.walk(words)
         # An answer that the cap cut short may be only the start of one.
         whole = reason != "max-speech" or (node is not None and graph.complete[node])
+        # And what follows it without a pause is only the end of one.
+        if self._cut_short and words and decision.words[0].start - began < options.incomplete_ms / 1000:
+            whole = False
         accepted = decision.fits and whole and decision.confidence >= options.threshold
         return Final(
             status="match" if accepted else "no-match",

@@ -1,8 +1,10 @@
 """Grammars: from their text to an automaton over words."""
 
+import math
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from clearline.errors import ClearlineError
@@ -33,6 +35,25 @@ class Grammar:
         for word in words:
             node = None if node is None else self.arcs[node].get(word)
         return node
+
+    def room_for_more(self, words: Sequence[str]) -> float:
+        """The prior odds that the answer had one more word than these, against its being these."""
+        node = self.walk(words)
+        if node is None or node not in self.accepting:
+            return 1.0
+        if self.checksummed:
+            # A card of an unusual length may well be a usual one, less a digit.
+            return math.exp(self.accepting[node] or -self.misfit)
+        return 1.0 if self.arcs[node] or len(words) < self.longest else math.exp(-self.misfit)
+
+    @cached_property
+    def longest(self) -> int:
+        """The most words on any shortest way to a node."""
+        depth = {0: 0}
+        for node, arcs in enumerate(self.arcs):
+            for after in arcs.values():
+                depth.setdefault(after, depth[node] + 1)
+        return max(depth.values())
 
 
 def value_of(words: Sequence[str]) -> str:
@@ -120,6 +141,8 @@ def _split_phrases(text: str, vocabulary: Sequence[str]) -> list[tuple[str, ...]
     # Guessing whether "one, two" is one phrase or two could accept a wrong answer.
     if re.search(r"\w[^\S\n]*[,;\t][^\S\n]*\w", text) and not re.search(r"[|\n\r]", text):
         raise _bad("separate phrases with | or new lines, and the words of a phrase with spaces")
+    if symbol := re.search("[*#+]", text):
+        raise _bad(f"{symbol[0]!r} cannot be part of a phrase")
     phrases = [words for phrase in re.split(r"[|\n\r]", text) if (words := spoken_words(phrase))]
     if not phrases:
         raise _bad("it holds no words")

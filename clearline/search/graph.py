@@ -19,8 +19,8 @@ OTHER_SPEECH_COST = 2.5
 class Graph:
     """Every word of the model leaves every node, so the grammar weighs what was said but cannot force it.
 
-    Words that the grammar lacks are fillers, which stay at their node. A word that it has, but not here,
-    leads to the last node, which no answer reaches. Costs are minus log prior odds.
+    Fillers stay at their node. A word that the grammar does not allow leads to the last node, which no answer
+    reaches. Costs are minus log prior odds.
     """
 
     grammar: Grammar
@@ -31,7 +31,7 @@ class Graph:
     complete: Mask  # [nodes] an answer ends here, and none goes on
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=12)
 def compile_graph(text: str, topology: Topology) -> Graph:
     words = topology.words
     grammar = parse_grammar(text, [word for word in words if word not in FILLERS])
@@ -43,12 +43,15 @@ def compile_graph(text: str, topology: Topology) -> Graph:
     cost[nowhere] = 0
     meanings = [DIGIT_OF.get(word, word) for word in words]
     labels = np.array([2 + meanings.index(meaning) for meaning in meanings], np.int32)
+    numeric = any(word in DIGIT_OF for word in grammar.words)
     for index, word in enumerate(words):
-        if word not in grammar.words:
+        if word in FILLERS or (word in DIGIT_OF and not numeric):  # "oh yes" is a yes
             following[:, index] = np.arange(nowhere + 1)
             labels[index], cost[:, index] = (
                 (NO_LABEL, 0) if word == NOISE else (OTHER_LABEL, OTHER_SPEECH_COST)
             )
+        elif numeric and word not in DIGIT_OF and word not in grammar.words:
+            cost[:, index] += OTHER_SPEECH_COST  # among digits, "no" is more often a misheard nine
     final_cost = np.array(
         [*(grammar.accepting.get(n, grammar.misfit) for n in range(nowhere)), 0], np.float32
     )

@@ -1,7 +1,10 @@
 """An answer that is keyed instead of spoken, checked by the same grammar."""
 
+from collections.abc import Sequence
+
 from clearline.options import Options
 from clearline.results import Final, Reason, Word
+from clearline.search.gaps import Gap
 from clearline.search.grammar import MOST_DIGITS, Grammar, value_of
 from clearline.text import DIGIT_WORDS
 
@@ -37,14 +40,17 @@ class KeyedAnswer:
         node = self._grammar.walk(self.texts)
         return node is not None and node in self._grammar.accepting and not self._grammar.arcs[node]
 
-    def final(self, reason: Reason | None, time: float) -> Final:
-        """With no reason given, the wait ran out."""
+    def final(self, reason: Reason | None, time: float, gaps: Sequence[Gap]) -> Final:
+        """With no reason given, the wait ran out. `gaps` could have hidden a press."""
         fits = self._grammar.walk(self.texts) in self._grammar.accepting and len(self._words) < _MOST_KEYS
+        hidden = sum(gap.odds for gap in gaps) * self._grammar.room_for_more(self.texts)
+        confidence = round(fits / (1 + hidden), 6)
+        accepted = fits and confidence >= self._options.threshold
         return Final(
-            status="match" if fits else "no-match",
+            status="match" if accepted else "no-match",
             text=" ".join(self.texts),
-            value=value_of(self.texts) if fits else None,
-            confidence=float(fits),
+            value=value_of(self.texts) if accepted else None,
+            confidence=confidence,
             mode="dtmf",
             reason=reason or ("complete" if self._complete else "interdigit"),
             time=round(time, 3),

@@ -116,7 +116,8 @@ def development_strings(
 ) -> list[Recording]:
     """Held-out speakers' strings of these words: those they said, and others spliced from single words."""
     rng = np.random.default_rng(0)
-    strings, singles = [], defaultdict(list)
+    strings: list[Recording] = []
+    singles: dict[str, list[Recording]] = defaultdict(list)
     for path, words, speaker in utterances:
         if is_held_out(speaker) and words and all(word in vocabulary for word in words):
             (singles[speaker] if len(words) == 1 else strings).append(

@@ -138,6 +138,46 @@ def test_other_speech():
     assert [final.status for final in finals("nine", grammar="boolean")] == ["no-match"]
 
 
+@pytest.mark.parametrize(
+    ("grammar", "said"), [("1234|4321", "12934"), ("1|2|3", "17"), ("digits", "1 2 no 3"), ("yes", "no yes")]
+)
+def test_a_known_word_is_never_skipped_to_fit(grammar, said):
+    assert [final.status for final in finals(said, grammar=grammar)] == ["no-match"]
+
+
+@pytest.mark.parametrize(
+    ("grammar", "script"),
+    [
+        ("digits", ("12", -0.16, 0.04, -0.16, 0.04, -0.16, "4")),
+        ("digits", (-1.5, 1.2, "5678")),
+        ("digits?length=4,5", ("12", -0.5, "34")),
+        ("card", ("3782822", -0.36, "46310005")),
+    ],
+)
+def test_loss_that_could_hide_a_digit_rejects(grammar, script):
+    assert [final.status for final in finals(*script, grammar=grammar)] == ["no-match"]
+    sound = [abs(item) if isinstance(item, float) else item for item in script]
+    assert [final.status for final in finals(*sound, grammar=grammar)] == ["match"]
+
+
+def test_loss_that_could_hide_a_key_rejects_an_open_length():
+    keys = [(0.2, "1"), (0.4, "2"), (0.8, "4"), (1.0, "#")]
+    assert [final.value for final in finals(0.52, -0.12, 2, keys=keys)] == [None]
+    assert [final.value for final in finals(0.52, -0.12, 2, keys=keys, grammar="digits?length=3")] == ["124"]
+
+
+def test_the_tail_of_a_capped_answer_is_not_an_answer():
+    assert {final.status for final in finals("1234567", 3, max_speech_ms=1000)} == {"no-match"}
+
+
+def test_no_input_waits_out_an_outage_and_a_prompt():
+    assert outcomes(-3, 1, no_input_ms=2000) == [("no-input", None, "no-input", 3.04)]
+    decoder = Decoder(TOPOLOGY, Options(no_input_ms=1000, hold_timers=True), 0.0)
+    assert decoder.push(frames(4)) == []
+    decoder.start_timers(4 * 8000)
+    assert [final.time for final in decoder.push(frames(4))] == [5.0]
+
+
 def pressed(keys, every=0.2):
     return [(every * (index + 1), key) for index, key in enumerate(keys)]
 

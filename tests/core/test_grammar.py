@@ -61,6 +61,7 @@ def test_words_come_in_any_order_and_number():
         ("digit", "unknown word 'digit'"),
         ("yes|<speech>", "unknown word '<speech>'"),
         ("", "no words"),
+        ("*9|1", "cannot be part of a phrase"),
         ("yes, no", "separate phrases"),
         ("digits?length=0", "from 1 to 64"),
         ("digits?length=four", "from 1 to 64"),

@@ -1,13 +1,21 @@
 """The channel in the training loop: a random bad line for each string, from the emulator's own models."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from clearline.codecs import round_trip
+from clearline.codecs import CodecName, round_trip
 from clearline.units import RATE, Audio, Floats
 from clearline_channel.loss import conceal_lost, cut_lost, gilbert_mask, zero_lost
-from clearline_channel.noise import add_background, add_impulses, add_pulses, add_shots, replace_bursts
+from clearline_channel.noise import (
+    Process,
+    add_background,
+    add_impulses,
+    add_pulses,
+    add_shots,
+    replace_bursts,
+)
 from clearline_lab.neural.strings import Spoken
 from clearline_lab.neural.voice import change_speed, in_room, through_microphone
 
@@ -28,11 +36,12 @@ _NOISES = {
     "babble": 8,
 }
 _LOSSES = {"none": 2, "flagged": 15, "concealed": 7, "zeroed": 5, "cut": 8}
-_CODECS = {"pcmu": 125, "pcma": 16, "l16": 55, "g722": 3, "opus": 1}
+_CODECS: dict[CodecName, int] = {"pcmu": 125, "pcma": 16, "l16": 55, "g722": 3, "opus": 1}
+Name = TypeVar("Name")
 
 
-def _pick(rng: np.random.Generator, shares: Mapping[str, int]) -> str:
-    return str(rng.choice(list(shares), p=np.array(list(shares.values())) / sum(shares.values())))
+def _pick(rng: np.random.Generator, shares: Mapping[Name, int]) -> Name:
+    return list(shares)[rng.choice(len(shares), p=np.array(list(shares.values())) / sum(shares.values()))]
 
 
 class Lines:
@@ -51,7 +60,7 @@ class Lines:
 
     def _recording(self, rng: np.random.Generator, kinds: Sequence[str], length: int) -> Floats:
         """A few recordings must stand for many, so each use has its own speed and colour."""
-        source = self._noises.get(kinds[rng.integers(len(kinds))], self._hiss) if kinds else self._hiss
+        source = self._noises.get(kinds[int(rng.integers(len(kinds)))], self._hiss) if kinds else self._hiss
         speed = np.exp(rng.uniform(-0.4, 0.4))
         excerpt = change_speed(self._excerpt(rng, source, int(length * speed) + 8), speed)
         return through_microphone(rng, excerpt[:length])
@@ -66,7 +75,7 @@ class Lines:
                 return add_shots(rng, x, shots, rng.uniform(0.05, 0.35), rng.uniform(-15, 3), width)
             case "impulses":
                 shape = np.exp(-np.arange(12, dtype=np.float32) / 3) if rng.random() < 0.2 else None
-                process = "bernoulli" if rng.random() < 0.8 else "poisson"
+                process: Process = "bernoulli" if rng.random() < 0.8 else "poisson"
                 return add_impulses(rng, x, rng.uniform(0.005, 0.1), rng.uniform(-6, 10), process, shape)
             case "pulses":
                 return add_pulses(rng, x, rng.uniform(0.02, 0.2), rng.uniform(-8, 10))

@@ -69,7 +69,7 @@ class Splicer:
 
     def _draw(self, rng: np.random.Generator, speaker: str | None) -> Clip:
         indices, cumulative = self._everyone if speaker is None else self._speakers[speaker]
-        return self._clips[indices[np.searchsorted(cumulative, rng.random() * cumulative[-1])]]
+        return self._clips[int(indices[np.searchsorted(cumulative, rng.random() * cumulative[-1])])]
 
     def _next(self, rng: np.random.Generator, last: Clip | None) -> Clip:
         if last is None or last.words == (self._noise,):

@@ -47,7 +47,7 @@ def change_pace(x: Floats, factor: float, wobble: float, phase: float) -> Floats
 
 def in_room(rng: np.random.Generator, x: Floats, responses: Sequence[Floats]) -> Floats:
     if responses and rng.random() < 0.3:
-        tail = responses[rng.integers(len(responses))]
+        tail = responses[int(rng.integers(len(responses)))]
         tail = tail[np.abs(tail).argmax() :][: RATE // 2].copy()
     else:
         length = int(rng.uniform(0.1, 0.6) * RATE)
