@@ -1,8 +1,8 @@
-FROM python:3.12-slim AS build
+FROM python:3.13-slim AS build
 COPY . /source
 RUN python -m venv /opt/clearline && /opt/clearline/bin/pip install --no-cache-dir /source
 
-FROM python:3.12-slim
+FROM python:3.13-slim
 COPY --from=build /opt/clearline /opt/clearline
 COPY clearline/sample/digits.wav /opt/sample.wav
 RUN useradd --create-home --uid 10001 clearline
@@ -10,7 +10,7 @@ USER 10001
 WORKDIR /home/clearline
 ENV PATH=/opt/clearline/bin:$PATH NUMBA_CACHE_DIR=/home/clearline/kernels PYTHONUNBUFFERED=1
 # The demo starts a server, which compiles the kernels now and not at every container's start.
-RUN clearline demo
+RUN clearline demo --fast
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \

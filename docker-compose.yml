@@ -11,7 +11,7 @@ services:
     # No key is needed only because the port is published to loopback alone.
     command: serve --host 0.0.0.0 --port 8000 --allow-unauthenticated
     ports: ["127.0.0.1:8000:8000"]
-    stop_grace_period: 45s
+    stop_grace_period: 130s  # calls get 120 s to finish
 
   channel:
     <<: *clearline

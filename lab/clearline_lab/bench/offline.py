@@ -34,21 +34,18 @@ def python_figures(material: Material, sizes: Sizes) -> Iterator[Figure]:
 
 
 def command_figures(material: Material, sizes: Sizes) -> Iterator[Figure]:
-    clips = material.clips(sizes.clips)
     with TemporaryDirectory() as folder:
-        long, *short = _write(Path(folder), [material.stretch(sizes.file), *clips])
-        for name, arguments in (("--help", ["--help"]), ("transcribe", ["transcribe", short[0]])):
-            runs = [_run(arguments) for _ in range(sizes.starts)]
-            what = f"clearline {name}{', one 3 s file' * (name == 'transcribe')}"
-            yield Figure(name=f"{what}, wall clock", value=median(wall for wall, _ in runs), unit="s")
-            yield Figure(name=f"{what}, CPU", value=median(cpu for _, cpu in runs), unit="s")
-        # Each file is named several times, so that start-up, which is included, counts as it does in bulk.
-        for what, files, seconds in (
-            ("long files", [long], sizes.file),
-            ("3 s files", short, 3 * len(short)),
-        ):
-            _, cpu = _run(["transcribe", "--jobs", "1", *files * 2 * sizes.starts])
-            yield speed(f"clearline transcribe, {what}, with start-up", 2 * sizes.starts * seconds, cpu)
+        long, *short = _write(Path(folder), [material.stretch(sizes.file), *material.clips(sizes.clips)])
+        starts = {"--help": ["--help"], "transcribe, one 3 s file": ["transcribe", short[0]]}
+        for name, arguments in starts.items():
+            wall, cpu = map(median, zip(*(_run(arguments) for _ in range(sizes.starts)), strict=True))
+            yield Figure(name=f"clearline {name}, wall clock", value=wall, unit="s")
+            yield Figure(name=f"clearline {name}, CPU", value=cpu, unit="s")
+        bulk = (("long files", [long], sizes.file), ("3 s files", short, 3 * len(short)))
+        for what, files, seconds in bulk:
+            _, cpu = _run(["transcribe", "--jobs", "1", *files * sizes.bulk])
+            seconds *= sizes.bulk
+            yield speed(f"clearline transcribe, {seconds:,.0f} s in {what}, with start-up", seconds, cpu)
 
 
 def sphinx_figures(material: Material, sizes: Sizes, tidigits: Path | None) -> Iterator[Figure]:
