@@ -1,24 +1,29 @@
 """Streaming recognition of one stream, and of many in one batch."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clearline.acoustic.interface import AcousticModel
+from clearline.acoustic.interface import AcousticModel, Scores
 from clearline.acoustic.loading import load_model
 from clearline.audio.samples import as_samples
 from clearline.errors import ClearlineError
 from clearline.options import Options, validated
 from clearline.results import Event
 from clearline.search.decoder import Decoder
+from clearline.search.keypad import Keypad
 from clearline.units import RATE, Audio, Floats, Mask
 
 # Audio scored at once: enough rows for fast matrix products, few enough to stay in the cache.
 BATCH_SAMPLES = 10 * RATE
 _NOTHING = Audio(np.zeros(0, np.float32), np.zeros(0, np.bool_))
+
+# glibc gives freed memory back to the kernel unless it has seen a larger block freed. Without this, each
+# batch's arrays are faulted in afresh, which costs a third as much as recognition.
+np.empty(16 << 20, np.uint8)
 
 
 class Recognizer:
@@ -42,6 +47,8 @@ class Recognizer:
         self.pending = 0
         self._model = acoustic or load_model(options.model)
         self._decoder = Decoder(self._model.topology, options, origin)
+        self._keypad = Keypad(self._decoder, options, origin)
+        self._keys: deque[tuple[int, str]] = deque()
         self._stream = self._model.open(options)
         self._samples: list[Floats] = []
         self._lost: list[Mask] = []
@@ -71,7 +78,7 @@ class Recognizer:
 
     def press(self, key: str) -> None:
         """Queue a key press, at the end of the audio so far."""
-        self._decoder.press(key, self._fed)
+        self._keys.append((self._fed, key))
 
     def start_timers(self) -> None:
         """Start a no-input timer that `hold_timers` held, from the end of the audio so far."""
@@ -83,23 +90,32 @@ class Recognizer:
 
     @property
     def _busy(self) -> bool:
-        return self.pending > 0 or self._ended > self._flushed
+        return not self._flushed and bool(self.pending or self._keys or self._ended)
 
     def _take(self) -> Audio:
         if len(self._samples) > 1:
             self._samples, self._lost = [np.concatenate(self._samples)], [np.concatenate(self._lost)]
         samples, lost = (self._samples.pop(), self._lost.pop()) if self._samples else _NOTHING[:2]
-        size = BATCH_SAMPLES
+        taken = self._fed - self.pending
+        size = min(BATCH_SAMPLES, self._keys[0][0] - taken) if self._keys else BATCH_SAMPLES
         if self._stream.active is not None:
             # S(t) reads the search, so the two go in step, on a grid that chunking cannot move.
             step = self._model.topology.step
-            size = step - (self._fed - self.pending) % step
+            size = min(size, step - taken % step)
             self._stream.active[:] = self._decoder.search.active()
         self.pending = max(0, len(samples) - size)
         if self.pending:
             self._samples, self._lost = [samples[size:]], [lost[size:]]
-        self._flushed = self._ended and not self.pending
+        self._flushed = self._ended and not self.pending and not self._keys
         return Audio(samples[:size], lost[:size], self._flushed)
+
+    def _interpret(self, audio: Audio, scores: Scores) -> list[Event]:
+        events = self._keypad.hear(audio.lost) + self._decoder.push(scores)
+        while self._keys and self._keys[0][0] == self._fed - self.pending:
+            events += self._keypad.press(self._keys.popleft()[1])
+        if audio.last:
+            events += self._keypad.finish() + self._decoder.finish(self._fed)
+        return events
 
 
 def advance(recognizers: Sequence[Recognizer]) -> list[list[Event]]:
@@ -123,18 +139,7 @@ def advance_stepwise(recognizers: Sequence[Recognizer]) -> Iterator[list[tuple[i
                 batch[index] = recognizers[index]._take()
                 size += len(batch[index].samples)
                 if size >= BATCH_SAMPLES or index == indices[-1]:
-                    yield list(
-                        zip(
-                            batch,
-                            _recognise([recognizers[i] for i in batch], list(batch.values())),
-                            strict=True,
-                        )
-                    )
+                    model, streams = recognizers[index]._model, [recognizers[i]._stream for i in batch]
+                    scored = zip(batch.items(), model.score(streams, list(batch.values())), strict=True)
+                    yield [(i, recognizers[i]._interpret(audio, scores)) for (i, audio), scores in scored]
                     batch, size = {}, 0
-
-
-def _recognise(recognizers: Sequence[Recognizer], audio: Sequence[Audio]) -> Iterator[list[Event]]:
-    scored = recognizers[0]._model.score([recognizer._stream for recognizer in recognizers], audio)
-    for recognizer, scores in zip(recognizers, scored, strict=True):
-        events = recognizer._decoder.push(scores)
-        yield events + recognizer._decoder.finish(recognizer._fed) if recognizer._flushed else events

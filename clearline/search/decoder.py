@@ -1,6 +1,4 @@
-"""From one stream's scores and key presses to its events. Timers count frames, which is media time."""
-
-from collections import deque
+"""From one stream's scores to its events. Timers count frames, which is media time."""
 
 import numpy as np
 
@@ -9,15 +7,12 @@ from clearline.options import Options
 from clearline.results import Event, Final, Partial, Reason, SpeechStart
 from clearline.search import tokens
 from clearline.search.confidence import decide
-from clearline.search.gaps import KEY, find_gaps
 from clearline.search.grammar import value_of
 from clearline.search.graph import OTHER_LABEL, compile_graph
-from clearline.search.keypad import KeyedAnswer
 from clearline.search.viterbi import Search
 from clearline.units import RATE, Floats
 
 _NEVER = 2**62
-_FIRST_KEY_REACH_MS = 1000  # loss this soon before the first key could have hidden an earlier one
 
 
 class Decoder:
@@ -26,6 +21,7 @@ class Decoder:
         self._options = options
         self._origin = origin
         self._graph = compile_graph(options.grammar, topology)
+        self.grammar = self._graph.grammar
         self._spelling = [
             w if label > OTHER_LABEL else ""
             for w, label in zip(topology.words, self._graph.labels.tolist(), strict=True)
@@ -34,10 +30,8 @@ class Decoder:
         self._frame = self._search_began = 0
         self._damage: list[Floats] = []
         self._lost: list[Floats] = []
-        self._keys: deque[tuple[int, str]] = deque()
-        self._keyed: KeyedAnswer | None = None
-        # Of the no-input timer before any input, and of the keypad's while keying.
-        self._deadline = _NEVER
+        self._deadline = _NEVER  # of the no-input timer
+        self._deaf_until = 0
         self._speaking = self._answered = self._timing = self._cut_short = False
         self._partial = ""
         if not options.hold_timers:
@@ -45,55 +39,55 @@ class Decoder:
 
     def start_timers(self, sample: int) -> None:
         wait = self._options.no_input_ms
-        if wait and not (self._timing or self._speaking or self._answered or self._keyed):
+        if wait and not (self._timing or self._speaking or self._answered):
             self._deadline = sample // self._topology.step + self._topology.frames(wait)
         self._timing = True
 
-    def press(self, key: str, sample: int) -> None:
-        """The key takes effect when the scores reach it."""
-        self._keys.append((sample // self._topology.step, key))
+    def interrupt(self) -> bool:
+        """Drop the answer under way and ignore speech until `resume`. Says whether speech had started."""
+        speaking = self._speaking
+        self._restart()
+        self._answered, self._deadline, self._deaf_until = True, _NEVER, _NEVER
+        return speaking
+
+    def resume(self, sample: int) -> None:
+        self._deaf_until = sample // self._topology.step
 
     def push(self, scores: Scores) -> list[Event]:
         events: list[Event] = []
         first, end = self._frame, self._frame + len(scores.values)
-        while True:
-            stop = min(end, self._deadline, self._keys[0][0] if self._keys else _NEVER)
-            if self._frame < stop:
-                span = slice(self._frame - first, stop - first)
-                self._decode(scores.values[span], scores.damage[span], scores.lost[span], events)
-            elif self._frame >= self._deadline:
-                if self._keyed:
-                    events.append(self._keyed_final(self._keyed, None))
-                elif self._lost and self._lost[-1][-1] > 0.5:
+        if first < self._deaf_until:
+            self._frame = self._search_began = min(end, self._deaf_until)
+        while self._frame < end:
+            span = slice(self._frame - first, min(end, self._deadline) - first)
+            self._decode(scores.values[span], scores.damage[span], scores.lost[span], events)
+            if self._frame >= self._deadline:
+                if scores.lost[self._frame - first - 1] > 0.5:
                     self._deadline += 1  # the caller may be speaking into an outage
                 else:
                     events.append(self._no_input("no-input"))
                     self._answered, self._deadline = True, _NEVER
-            elif self._keys and self._keys[0][0] <= self._frame:
-                self._key(self._keys.popleft()[1], events)
-            else:
-                break
         if self._speaking and end > first:
-            self._report(
-                " ".join(filter(None, (self._spelling[w[0]] for w in self.search.leading_words()))), events
+            text = " ".join(
+                filter(None, (self._spelling[word] for word, _, _ in self.search.leading_words()))
             )
+            if text != self._partial:
+                self._partial = text
+                events.append(Partial(text=text))
         return events
 
     def finish(self, samples: int) -> list[Event]:
         """The last final, unless an earlier one was the last thing said. `samples` is the stream's length."""
-        events: list[Event] = []
-        while self._keys:
-            self._key(self._keys.popleft()[1], events)
-        final = self._keyed_final(self._keyed, "end") if self._keyed else self._spoken("end")
+        final = self._spoken("end")
         if not (self._speaking or final.words):
             if self._answered:
-                return events
+                return []
             final = self._no_input("end")
         # The model pads the stream's end, and no time may lie in the padding.
         final.time = round(self._origin + samples / RATE, 3)
         for word in final.words:
             word.start, word.end = min(word.start, final.time), min(word.end, final.time)
-        return [*events, final]
+        return [final]
 
     @property
     def _now(self) -> float:
@@ -103,7 +97,7 @@ class Decoder:
         return round(self._origin + frame * self._topology.step / RATE, 3)
 
     def _decode(self, values: Floats, damage: Floats, lost: Floats, events: list[Event]) -> None:
-        used, outcome = (len(lost), tokens.GOING) if self._keyed else self.search.advance(values, lost)
+        used, outcome = self.search.advance(values, lost)
         self._frame += used
         self._damage.append(damage[:used])
         self._lost.append(lost[:used])
@@ -117,50 +111,18 @@ class Decoder:
             self._restart()
             self._cut_short = outcome == tokens.TOO_LONG
 
-    def _key(self, key: str, events: list[Event]) -> None:
-        if key == self._options.dtmf_terminator:
-            # Alone, it is most likely the tail of an answer that was already complete.
-            if self._keyed:
-                events.append(self._keyed_final(self._keyed, "terminator"))
-            return
-        if not self._keyed:
-            if not self._speaking:
-                events.append(SpeechStart(time=self._now))
-            recent = self._notes(self._lost)[-self._topology.frames(_FIRST_KEY_REACH_MS) :]
-            self._restart()
-            self._lost = [recent]
-            self._keyed = KeyedAnswer(self._graph.grammar, self._options)
-        self._keyed.press(key, self._now)
-        self._deadline = self._frame + self._topology.frames(self._keyed.wait_ms)
-        self._report(" ".join(self._keyed.texts), events)
-
-    def _report(self, text: str, events: list[Event]) -> None:
-        if text != self._partial:
-            self._partial = text
-            events.append(Partial(text=text))
-
     def _restart(self) -> None:
         self.search.restart()
         self._search_began, self._damage, self._lost = self._frame, [], []
-        self._keyed, self._speaking, self._partial = None, False, ""
+        self._speaking, self._partial = False, ""
 
     def _no_input(self, reason: Reason) -> Final:
         return Final(status="no-input", reason=reason, time=self._now)
 
-    def _keyed_final(self, keyed: KeyedAnswer, reason: Reason | None) -> Final:
-        final = keyed.final(
-            reason, self._now, find_gaps(self._notes(self._lost), self._topology.step / RATE, KEY)
-        )
-        self._answered, self._deadline = True, _NEVER
-        self._restart()
-        return final
-
-    @staticmethod
-    def _notes(pieces: list[Floats]) -> Floats:
-        return np.concatenate(pieces or [np.zeros(0, np.float32)])
-
     def _spoken(self, reason: Reason) -> Final:
-        damage, lost = self._notes(self._damage), self._notes(self._lost)
+        damage, lost = (
+            np.concatenate([np.zeros(0, np.float32), *kept]) for kept in (self._damage, self._lost)
+        )
         graph, options, began = self._graph, self._options, self._time(self._search_began)
         decision = decide(self.search.hypotheses(), self._topology, graph, damage, lost, began, options)
         words = [word.word for word in decision.words]

@@ -1,10 +1,13 @@
 """Decisions, timers and the keypad, on scores written by hand so that each case is exact."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from clearline.acoustic.interface import FILLERS, Scores, Topology
 from clearline.options import Options
+from clearline.recognizer import Recognizer, advance
 from clearline.results import Final
 from clearline.search.decoder import Decoder
 from clearline.text import DIGIT_WORDS, spoken_words
@@ -37,15 +40,34 @@ def frames(*script):
     return Scores(np.concatenate(rows), np.float32(lost), np.float32(lost))
 
 
+class Scripted:
+    """An acoustic model that gives written scores, 280 ms late as the neural one does."""
+
+    topology, active = TOPOLOGY, None
+
+    def __init__(self, scores):
+        self.scores, self.heard, self.given = scores, 0, 0
+
+    def open(self, options):
+        return self
+
+    def score(self, streams, audio):
+        self.heard += len(audio[0].samples)
+        start, self.given = self.given, max(0, self.heard // 320 - (0 if audio[0].last else 7))
+        return [Scores(*(part[start : self.given] for part in self.scores))]
+
+
 def events(*script, keys=(), chunk=10**6, **options):
-    decoder, scores = Decoder(TOPOLOGY, Options(**options), 0.0), frames(*script)
-    for time, key in keys:
-        decoder.press(key, round(time * 8000))
-    starts = range(0, len(scores.values), chunk)
-    found = [
-        event for at in starts for event in decoder.push(Scores(*(part[at : at + chunk] for part in scores)))
-    ]
-    return found + decoder.finish(320 * len(scores.values))
+    scores = frames(*script)
+    recognizer, lost = Recognizer(acoustic=Scripted(scores), **options), np.repeat(scores.lost > 0, 320)
+    presses, found = {round(time * 8000): key for time, key in keys}, []
+    for start, end in pairwise(sorted({*range(0, len(lost), 320 * chunk), *presses, len(lost)})):
+        recognizer.feed(np.zeros(end - start, np.float32), lost[start:end])
+        if end in presses:
+            recognizer.press(presses[end])
+        if chunk < 10**6:
+            found += advance([recognizer])[0]
+    return found + recognizer.finish()
 
 
 def finals(*script, **options):
@@ -88,7 +110,7 @@ def test_the_cap_never_accepts_part_of_an_answer():
 
 
 def test_speech_start_comes_first_and_partials_grow():
-    found = events(1, "12", chunk=1)
+    found = events(1, "12", 0.4, chunk=1)
     assert (found[0].type, found[0].time) == ("speech-start", 1.0)
     assert [event.text for event in found if event.type == "partial"] == ["one", "one two"]
 
