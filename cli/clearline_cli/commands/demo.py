@@ -11,7 +11,7 @@ def command(
     link: Annotated[LinkSettings, Without(*RECORDING_ONLY)],
     fast: Annotated[bool, typer.Option("--fast", help="Send at once instead of in real time")] = False,
 ) -> None:
-    """Stream a sample through a real link and server. By default the link loses 40 % in bursts."""
+    """Stream a sample through a real link and server. By default the link loses 20 % in bursts."""
     import asyncio
 
     from clearline.sample import SAMPLE_TEXT
@@ -22,7 +22,7 @@ def command(
     from clearline_server.process import ServerProcess
 
     if link.model_fields_set <= {"seed"}:
-        link = LinkSettings(loss=0.4, burst=3, seed=link.seed)
+        link = LinkSettings(loss=0.2, burst=3, seed=link.seed)
     print("Starting a server; the first time, this compiles its kernels.", flush=True)
     with ServerProcess() as server:
         print(f"\nSaid, by a synthesised voice: {SAMPLE_TEXT}", flush=True)
@@ -35,5 +35,7 @@ def command(
         errors = count_errors(SAMPLE_TEXT.split(), [word.word for final in finals for word in final.words])
         rows.append([options.model, options.compensation, describe(finals), str(sum(errors))])
     print("", Table(["Model", "Compensation", "Heard", "Errors"], rows, labels=3), "", sep="\n")
+    if any(final.status == "no-match" for call in calls for final in call.finals):
+        print("[no-match] marks a guess too unsure to accept: a phone system would ask again.")
     print("One synthesised sample proves little: `clearline evaluate` measures your own recordings.")
-    print("Try --seed 2, --loss 0.6 --burst 4 or --preset gunfire, or `clearline serve` for the web page.")
+    print("Try --seed 2, --loss 0.5 --burst 4 or --preset gunfire, or `clearline serve` for the web page.")
