@@ -84,7 +84,7 @@ def missed_packets(line: Line) -> Iterator[bool]:
         timestamp = number * settings.packet_samples & TIMESTAMP_MASK
         media = None if dropped else Media(RtpPacket(0, number & SEQUENCE_MASK, timestamp, 0, b""))
         for arrival in schedule.step(settings.packet_ms / 1000 if number else 0, media):
-            if buffer.push(arrival) == "accepted":
+            if buffer.push(arrival) != "late":
                 in_time.add(arrival.packet.sequence)
         if number >= look_ahead:
             sequence = (number - look_ahead) & SEQUENCE_MASK

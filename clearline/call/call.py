@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from clearline.acoustic.interface import AcousticModel
 from clearline.call.jitter import DEPTH_SECONDS, JitterBuffer
 from clearline.call.playout import LONGEST_GAP_SECONDS, Playout
@@ -12,10 +14,13 @@ from clearline.recognizer import Recognizer, advance
 from clearline.results import Event, Final, Partial
 from clearline.rtp.packet import parse_packet
 from clearline.rtp.payloads import PAYLOAD_TYPES, PayloadTypes, read_media
+from clearline.rtp.serial import SEQUENCE_MASK
 from clearline.units import RATE
 
 # Without packets for this long, the wall clock takes over. A shorter stall changes nothing.
 PATIENCE_SECONDS = 2.0
+# A key takes effect once the model has heard this far past it, and a muted sender sends nothing to hear.
+_KEY_LAG_SECONDS = 0.4
 _LEAST_AUDIO_SECONDS = 0.005
 # A final's time lies no further than this behind the audio that has been recognised.
 _UNSETTLED_SAMPLES = 5 * RATE
@@ -37,7 +42,7 @@ class Call:
         self._playout = Playout(self._recognizer)
         self._play_to(self._recognizer)
         self._buffer = JitterBuffer(self._playout)
-        self._ended = False
+        self._ended = self._keying = False
         self._timestamp: int | None = None
         self._now: float | None = None
         self._heard_at = self._silent_from = -math.inf
@@ -66,7 +71,7 @@ class Call:
                 playout.ledger.note(playout.position, verdict)
             return False
         if parsed.timestamp != self._timestamp:
-            self._timestamp = parsed.timestamp
+            self._timestamp, self._keying = parsed.timestamp, media.key != ""
             self._heard_at = self._silent_from = now
         if playout.shortened:
             playout.shortened = False
@@ -83,13 +88,15 @@ class Call:
         elif self._timestamp is None:
             self.resume(now)
         self._now = now
-        if now - self._heard_at >= PATIENCE_SECONDS and not self._ended:
+        # Staying a little behind lets the next timestamp settle the exact length of the silence.
+        until = now - DEPTH_SECONDS
+        if now - self._heard_at < PATIENCE_SECONDS:
+            until = min(until, self._heard_at + _KEY_LAG_SECONDS) if self._keying else -math.inf
+        if until > self._silent_from and not self._ended:
             self._buffer.flush()
-            # Staying a little behind lets the next timestamp settle the exact length of the silence.
-            samples = int((now - DEPTH_SECONDS - self._silent_from) * RATE)
-            if samples > 0:
-                self._playout.wait(samples)
-                self._silent_from += samples / RATE
+            samples = int((until - self._silent_from) * RATE)
+            self._playout.wait(samples)
+            self._silent_from += samples / RATE
 
     def resume(self, now: float) -> None:
         """Say that the driver had stopped reading until now, so the lack of packets was not the sender's."""
@@ -104,19 +111,41 @@ class Call:
             return
         self._drain()
         recognizer = Recognizer(options, acoustic, origin=self._playout.position / RATE)
+        if self._playout.position - self._playout.key_position < _KEY_LAG_SECONDS * RATE:
+            self._recognizer.feed(np.zeros(int(_KEY_LAG_SECONDS * RATE), np.float32))
         self._retired.append(self._recognizer)
         self._play_to(recognizer)
-        if self._now is not None and self._now > self._silent_from:
-            # Silence from before this moment must not run down the new timers.
-            self._playout.excuse(int((self._now - self._silent_from) * RATE))
-            self._silent_from = self._now
+        self._forget_silence()
 
-    def end(self) -> None:
-        """The next `advance_calls` gives the last final."""
+    def start_timers(self) -> None:
+        """Start a no-input timer that `hold_timers` held."""
+        self._playout.deliver()
+        self._recognizer.start_timers()
+        self._forget_silence()
+
+    def end(self, last_sequence: object = None) -> None:
+        """The next `advance_calls` gives the last final.
+
+        The number of the last packet that the sender sent reveals loss at the very end.
+        """
+        if last_sequence is not None and not (
+            type(last_sequence) is int and 0 <= last_sequence <= SEQUENCE_MASK
+        ):
+            raise ClearlineError(
+                "bad-message", f"last_sequence must be a whole number from 0 to {SEQUENCE_MASK}"
+            )
         if not self._ended:
             self._drain()
+            if last_sequence is not None:
+                self._playout.lose_last(self._buffer.missing_up_to(last_sequence))
             self._recognizer.end()
             self._ended = True
+
+    def _forget_silence(self) -> None:
+        """Silence from before this moment must not run down timers that start now."""
+        if self._now is not None and self._now > self._silent_from:
+            self._playout.excuse(int((self._now - self._silent_from) * RATE))
+            self._silent_from = self._now
 
     def _play_to(self, recognizer: Recognizer) -> None:
         self._playout.listener = self._recognizer = recognizer

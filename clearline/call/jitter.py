@@ -12,7 +12,8 @@ from clearline.units import RATE
 
 DEPTH_SECONDS = 0.2
 LONGEST_SEQUENCE_STEP = 3000
-_LONGEST_TRUSTED_SECONDS = 60
+# A packet further than this from the one before needs the next to agree with it.
+_TRUSTED_STEP, _TRUSTED_STEP_BACK, _TRUSTED_SECONDS = 25, 100, 60
 _MOST_HELD = 100
 _REMEMBERED_HOLES = 64
 
@@ -72,21 +73,44 @@ class JitterBuffer:
                 or not self._fits(stray.packet, packet)
             ):
                 return "stray"
-            self.flush()
-            if not _same_source(latest, stray.packet):
+            self._release_all()
+            if not _continues(latest, stray.packet):
                 self._restart(stray.packet)
             self._place(stray)
         self._stray = None
         return self._place(media)
 
     def flush(self) -> None:
-        """Stop waiting for whatever is missing."""
-        while self._held:
-            self._release()
+        """Stop waiting for whatever is missing, or for a packet to confirm a step forward."""
+        stray, self._stray = self._stray, None
+        if (
+            stray
+            and self._latest
+            and _continues(self._latest, stray.packet)
+            and self._is_timely(self._latest, stray.packet)
+        ):
+            self._place(stray)
+        self._release_all()
+
+    def missing_up_to(self, sequence: int) -> int:
+        """After a flush, how many packets never came, if the sender's last had this number."""
+        missing = sequence_step(self._next, sequence) + 1
+        return missing if self._started and 0 < missing <= LONGEST_SEQUENCE_STEP else 0
 
     def _fits(self, earlier: RtpPacket, packet: RtpPacket) -> bool:
-        leap = abs(timestamp_step(earlier.timestamp, packet.timestamp))
-        return leap <= _LONGEST_TRUSTED_SECONDS * self._clock and _same_source(earlier, packet)
+        step = sequence_step(earlier.sequence, packet.sequence)
+        is_old = (
+            -LONGEST_SEQUENCE_STEP <= step < 0 and timestamp_step(earlier.timestamp, packet.timestamp) < 0
+        )
+        is_near = -_TRUSTED_STEP_BACK <= step <= _TRUSTED_STEP
+        return earlier.ssrc == packet.ssrc and (is_near or is_old) and self._is_timely(earlier, packet)
+
+    def _is_timely(self, earlier: RtpPacket, packet: RtpPacket) -> bool:
+        return abs(timestamp_step(earlier.timestamp, packet.timestamp)) <= _TRUSTED_SECONDS * self._clock
+
+    def _release_all(self) -> None:
+        while self._held:
+            self._release()
 
     def _restart(self, first: RtpPacket) -> None:
         self._next, self._started = first.sequence, False
@@ -123,8 +147,6 @@ class JitterBuffer:
         self._player.play(self._held.pop(0), missing, self._held)
 
 
-def _same_source(earlier: RtpPacket, packet: RtpPacket) -> bool:
-    return (
-        earlier.ssrc == packet.ssrc
-        and abs(sequence_step(earlier.sequence, packet.sequence)) <= LONGEST_SEQUENCE_STEP
-    )
+def _continues(earlier: RtpPacket, packet: RtpPacket) -> bool:
+    step = sequence_step(earlier.sequence, packet.sequence)
+    return earlier.ssrc == packet.ssrc and -_TRUSTED_STEP_BACK <= step <= LONGEST_SEQUENCE_STEP

@@ -1,11 +1,12 @@
 """Turns packets, in order, into one unbroken stream of samples, loss flags and key presses."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Protocol
 
 import numpy as np
 
-from clearline.call.jitter import DEPTH_SECONDS
+from clearline.call.activity import Activity
 from clearline.call.ledger import Ledger
 from clearline.codecs.interface import Codec, Decoder
 from clearline.rtp.payloads import Media
@@ -18,6 +19,9 @@ LONGEST_GAP_SECONDS = 60
 GAP_PER_AUDIO = 20
 # A timestamp further ahead than this is a sender that has reset its clock, not one that was silent.
 _CLOCK_RESET_SECONDS = 3600
+# Enough loss to hide a word, so that no answer next to it passes for whole.
+_OUTAGE_SAMPLES = RATE
+_USUAL_PACKET_SAMPLES = RATE // 50
 
 
 class Listener(Protocol):
@@ -33,14 +37,17 @@ class Playout:
         self.ledger = Ledger()
         self.position = 0.0  # samples played, the undecoded ones included
         self.shortened = False  # whether a gap has outrun the allowance
+        self.key_position = -inf  # of the latest key press
         self._delivered = 0.0
+        self._activity = Activity()
+        self._may_be_cut = False  # whether nothing has followed the latest audio
         self._allowance = float(LONGEST_GAP_SECONDS * RATE)
         self._payloads: list[bytes] = []
         self._codec: Codec | None = None
         self._decoder: Decoder | None = None
         self._clock = RATE
         self._expected: int | None = None  # the timestamp that would leave no gap
-        self._longest_packet = 0  # in timestamp units
+        self._longest_packet = _USUAL_PACKET_SAMPLES  # in timestamp units
         self._unplaced = 0  # lost packets whose place in time is not yet known
         self._excused = 0  # samples of the present gap that have been dealt with
         self._key_timestamp: int | None = None
@@ -62,7 +69,9 @@ class Playout:
     def deliver(self) -> None:
         """Decode what has been played, in one go, and give it to the listener."""
         if self._payloads and self._decoder is not None:
-            self.listener.feed(self._decoder.decode(self._payloads))
+            samples = self._decoder.decode(self._payloads)
+            self.listener.feed(samples)
+            self._activity.note(samples)
             self._payloads.clear()
             self.allow(GAP_PER_AUDIO * (self.position - self._delivered))
             self._delivered = self.position
@@ -73,11 +82,21 @@ class Playout:
     def excuse(self, samples: int) -> None:
         """Leave this much out of the gap, if the next timestamp shows one."""
         self._excused += samples
+        self._may_be_cut = False
 
     def wait(self, samples: int) -> None:
-        """Play silence on the wall clock's word."""
-        self._fill(min(samples, LONGEST_GAP_SECONDS * RATE), lost=False)
+        """Play silence on the wall clock's word. Packets that stop in mid-speech are an outage instead."""
+        self.deliver()
+        lost = _OUTAGE_SAMPLES if self._may_be_cut and self._activity.is_talking() else 0
+        self._fill(lost, lost=True)
+        self._fill(min(samples, LONGEST_GAP_SECONDS * RATE) - lost, lost=False)
         self.excuse(samples)
+
+    def lose_last(self, packets: int) -> None:
+        """The sender's last packets never came."""
+        self.ledger.note(self.position, "lost", packets)
+        samples = packets * self._longest_packet * RATE // self._clock
+        self._fill(min(samples, _OUTAGE_SAMPLES), lost=True)
 
     def _recover(self, media: Media, missing: int, following: Sequence[Media]) -> None:
         """Play whatever redundant copies fall in the hole before this packet."""
@@ -108,13 +127,14 @@ class Playout:
         if packet.timestamp != self._expected or self._excused:
             self._bridge(media)
         start = self.position
+        self._may_be_cut = codec is not None
         if codec is not None:
             self._payloads.append(packet.payload)
             self.position = start + media.ticks * RATE / self._clock
             self._expected = (packet.timestamp + media.ticks) & TIMESTAMP_MASK
             self._unplaced = 0
         elif media.key and packet.timestamp != self._key_timestamp:
-            self._key_timestamp = packet.timestamp
+            self._key_timestamp, self.key_position = packet.timestamp, start
             self.deliver()
             self.listener.press(media.key)
         return start
@@ -133,7 +153,7 @@ class Playout:
         lost = min(ticks, self._unplaced * self._longest_packet) * RATE // self._clock
         silent = max(gap - lost - excused, 0)
         # Even when the wall clock has covered an outage, what follows must know that it lacks its start.
-        lost = min(lost, max(gap - excused, int(DEPTH_SECONDS * RATE)))
+        lost = min(lost, max(gap - excused, _OUTAGE_SAMPLES))
         self._unplaced = 0
         # The marker opens a stretch of talk, so with it the loss came before the silence.
         parts = [(lost, True), (silent, False)] if media.packet.marker else [(silent, False), (lost, True)]

@@ -36,6 +36,9 @@ class Stream:
     def listen(self, options: Options | None = None, **keywords: Any) -> None:
         self._call(partial(self._stream.listen, options, **keywords))
 
+    def start_timers(self) -> None:
+        self._call(self._stream.start_timers)
+
     def open_udp(self) -> int:
         return self._call(self._stream.open_udp)
 

@@ -48,7 +48,7 @@ class Endpoint:
         return ClearlineError(problem.code, problem.message)
 
 
-def chosen(options: Options) -> dict[str, str | int | float]:
+def chosen(options: Options) -> dict[str, str | int | float | bool]:
     """Only the options that the user gave, so that the server's defaults apply to the rest."""
     return options.model_dump(exclude_unset=True, exclude_none=True)
 

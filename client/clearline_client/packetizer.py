@@ -12,6 +12,7 @@ from clearline.rtp.dtmf import TelephoneEvent, key_codes
 from clearline.rtp.packet import RtpPacket
 from clearline.rtp.payloads import DTMF, PAYLOAD_TYPES, REDUNDANCY, PayloadTypes, payload_type
 from clearline.rtp.redundancy import LONGEST_COPY, OLDEST_COPY, Block, pack_blocks
+from clearline.rtp.serial import SEQUENCE_MASK
 from clearline.units import RATE, Floats, Mask
 from clearline_client.settings import Sending
 
@@ -35,6 +36,10 @@ class Packetizer:
         self._earlier: deque[tuple[int, bytes]] = deque(maxlen=sending.redundancy * sending.redundancy_step)
         self._sequence, self._timestamp, self._ssrc = (secrets.randbits(bits) for bits in (16, 32, 32))
         self._talk_begins = True
+
+    @property
+    def last_sequence(self) -> int:
+        return self._sequence & SEQUENCE_MASK
 
     def push(self, samples: Floats, lost: Mask | None = None, flush: bool = False) -> list[Outgoing]:
         """The packets that are now full; with `flush`, also the rest, filled up with silence.

@@ -134,6 +134,11 @@ class AsyncStream:
         await self._control({"type": "listen", **chosen(merged(options, keywords))})
         self._finals_taken = len(self.finals)
 
+    async def start_timers(self) -> None:
+        """Start the no-input timer that `hold_timers` held, as when a prompt has ended."""
+        self._require_open()
+        await self._write(json.dumps({"type": "start-timers"}))
+
     async def open_udp(self) -> int:
         """Ask for a port that takes this call's RTP over UDP."""
         self._require_open()
@@ -146,7 +151,10 @@ class AsyncStream:
     async def end(self) -> None:
         """Say that no more audio will come."""
         if not self._ended:
-            await self._control({"type": "end"})
+            await self._transmit(self._packetizer.flush())
+            # With a UDP port open, the audio may be another sender's, which has its own numbers.
+            last = {"last_sequence": self._packetizer.last_sequence} if self._udp_port is None else {}
+            await self._control({"type": "end", **last})
             self._ended = True
 
     async def finish(self) -> list[Final]:

@@ -33,7 +33,8 @@ def test_leaving_the_block_sends_the_rest_and_waits_for_the_last_final(scripted,
     (peer,) = peers
     assert peer.request.path == "/v1/stream?grammar=digits%3Flength%3D4"
     assert peer.request.headers["Authorization"] == "Bearer secret"
-    assert [len(packet) for packet in peer.packets] == [12 + 320] * 25 and peer.last == {"type": "end"}
+    assert [len(packet) for packet in peer.packets] == [12 + 320] * 25
+    assert peer.last == {"type": "end", "last_sequence": int.from_bytes(peer.packets[-1][2:4])}
     assert [event.type for event in events] == ["partial", "final"] and stream.finals == events[1:]
     assert "secret" not in caplog.text and "four" not in caplog.text
 
@@ -54,7 +55,7 @@ def test_a_dialogue(scripted):
         peer.before_listen = 1 + len(peer.packets)
         peer.say(type="something-new")
         peer.answer("yes")
-        peer.control()
+        peer.controls = [peer.control(), peer.control()]
         peer.say(type="udp", port=20002)
         peer.control()
 
@@ -64,6 +65,7 @@ def test_a_dialogue(scripted):
         assert stream.next_final().text == "one"
         stream.listen(grammar="boolean")
         assert stream.next_final().text == "yes"
+        stream.start_timers()
         assert stream.open_udp() == 20002
         stream.end()
         assert [event.text for event in stream] == ["one", "one", "yes", "yes"]
@@ -71,6 +73,7 @@ def test_a_dialogue(scripted):
         with pytest.raises(StreamError, match="ended"):
             stream.send(SECOND)
     assert (peers[0].listen, peers[0].before_listen) == ({"type": "listen", "grammar": "boolean"}, 3)
+    assert peers[0].controls == [{"type": "start-timers"}, {"type": "udp"}]
 
 
 @pytest.mark.parametrize(

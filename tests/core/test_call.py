@@ -40,8 +40,8 @@ class Driver:
     def wait(self, seconds):
         return self.send([Outgoing(None, 0.1)] * round(10 * seconds), batch=1)
 
-    def end(self):
-        self.call.end()
+    def end(self, last_sequence=None):
+        self.call.end(last_sequence)
         self.advance()
         return self.finals
 
@@ -103,7 +103,18 @@ def test_a_driver_that_stopped_reading_can_say_so(clean):
 
 def test_the_final_comes_when_packets_stop():
     (final,) = Driver().send(packets(SPEECH)).wait(3).finals
-    assert (final.text, final.reason) == (SAMPLE_TEXT, "silence")
+    assert (final.text, final.status, final.reason) == (SAMPLE_TEXT, "match", "silence")
+
+
+@pytest.mark.parametrize(("comfort_noise", "status"), [(False, "no-match"), (True, "match")])
+def test_packets_that_stop_on_speech_are_an_outage_unless_comfort_noise_says_otherwise(
+    clean, comfort_noise, status
+):
+    sent = packets(SPEECH)[: int(50 * clean[0].words[-1].end)]
+    if comfort_noise:
+        last = sent.pop().data
+        sent.append(Outgoing(b"\x80\x0d" + last[2:12] + b"\x40", 0.02))
+    assert [final.status for final in Driver().send(sent).wait(4.5).finals] == [status]
 
 
 def test_no_input_fires_once_without_any_packet():
@@ -148,8 +159,8 @@ def test_timestamp_leaps_are_refused_and_bounded():
 
 
 @pytest.mark.parametrize("codec", ["pcmu", "opus"])
-def test_a_keyed_answer_comes_at_once_though_no_audio_follows(codec):
-    driver = Driver().send(Packetizer(Sending(codec=codec)).press("0042#")).wait(0.1)
+def test_a_keyed_answer_comes_promptly_though_no_audio_follows(codec):
+    driver = Driver().send(Packetizer(Sending(codec=codec)).press("0042#")).wait(0.5)
     assert [(final.value, final.mode) for final in driver.finals] == [("0042", "dtmf")]
 
 
@@ -170,6 +181,43 @@ def test_silence_before_listen_does_not_count_against_its_timer():
     driver.call.listen(NO_INPUT)
     assert not driver.wait(0.9).finals
     assert [final.status for final in driver.wait(1).finals] == ["no-input"]
+
+
+def test_a_keyed_answer_survives_a_listen_straight_after_it():
+    driver = Driver().send(Packetizer(Sending()).press("0042#"), paced=False)
+    driver.call.listen(Options(grammar="boolean"))
+    assert [final.value for final in driver.end()] == ["0042", None]
+
+
+def test_a_key_whose_packets_were_all_lost_is_not_skipped():
+    sent = Packetizer(Sending()).press("1234#")
+    del sent[14:21]
+    assert [(final.status, final.channel.lost) for final in Driver().send(sent).end()] == [("no-match", 7)]
+
+
+def test_held_timers_start_when_told():
+    driver = Driver(Options(no_input_ms=1000, hold_timers=True)).wait(5)
+    driver.call.start_timers()
+    assert not driver.wait(0.9).finals
+    assert [final.status for final in driver.wait(1.2).finals] == ["no-input"]
+
+
+@pytest.mark.parametrize("paced", [True, False])
+@pytest.mark.parametrize("seconds", [1.8, 2.1, 2.5, 3.5])
+def test_an_outage_in_mid_answer_is_never_accepted(clean, seconds, paced):
+    sent, start = packets(SPEECH, PAUSE), int(50 * clean[0].words[1].end) + 1
+    sent[start : start + round(50 * seconds)] = [Outgoing(None, 0.02)] * round(50 * seconds)
+    assert {final.status for final in Driver().send(sent, paced).end()} == {"no-match"}
+
+
+def test_loss_at_the_very_end_counts_when_the_sender_gives_its_last_number(clean):
+    packetizer = Packetizer(Sending())
+    sent = packetizer.push(SPEECH, flush=True)
+    assert outline(Driver().send(sent).end(packetizer.last_sequence)) == outline(clean)
+    (final,) = Driver().send(sent[:-80]).end(packetizer.last_sequence)
+    assert (final.status, final.channel.lost) == ("no-match", 80)
+    with pytest.raises(ClearlineError, match="last_sequence"):
+        Call().end("7")
 
 
 def test_a_bad_listen_leaves_the_recognition_running(clean):

@@ -80,12 +80,22 @@ def test_any_loss_duplication_and_reordering_within_the_depth_is_undone(delays):
 @given(st.lists(st.integers(0, 80), max_size=80))
 def test_in_any_order_each_accepted_packet_plays_once_and_in_its_place(numbers):
     receiver = Receiver(audio(numbers))
-    accepted = sorted(
-        n for n, verdict in zip(numbers, receiver.verdicts, strict=True) if verdict == "accepted"
-    )
+    accepted = {n for n, verdict in zip(numbers, receiver.verdicts, strict=True) if verdict == "accepted"}
     heard = receiver.finish()
-    assert [(label, at) for at, label in enumerate(heard) if label != LOST] == [
-        (n, n - accepted[0]) for n in accepted
+    assert accepted <= set(heard) <= {*numbers, LOST}
+    assert all(label in (LOST, heard[0] + at) for at, label in enumerate(heard))
+
+
+@pytest.mark.parametrize("after", [1, 5])
+def test_a_long_outage_is_loss(after):
+    resumed = range(500, 500 + after)
+    assert Receiver(audio([0, 1, *resumed])).finish() == [0, 1, *[LOST] * 498, *resumed]
+
+
+def test_a_step_back_in_sequence_with_time_going_on_is_a_new_timeline():
+    assert Receiver([*audio(range(1000, 1020), -1000), *audio(range(20), 20)]).finish() == [
+        *range(1000, 1020),
+        *range(20),
     ]
 
 
@@ -125,7 +135,9 @@ def test_a_reset_clock_leaves_no_gap(shift):
     assert Receiver([*audio([0, 1]), *audio([2, 3], shift)]).finish() == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("stray", [packet(15, ssrc=9), packet(9000, 15), packet(15, 10**5)])
+@pytest.mark.parametrize(
+    "stray", [packet(15, ssrc=9), packet(9000, 15), packet(15, 10**5), packet(2000), packet(45)]
+)
 def test_one_stray_packet_changes_nothing(stray):
     assert Receiver([*audio(range(15)), stray, stray, *audio(range(15, 30))]).finish() == list(range(30))
 
