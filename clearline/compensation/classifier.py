@@ -11,6 +11,7 @@ from clearline.units import Floats, Ints
 OFFSETS = np.array([-9, -6, -4, -2, -1, 0, 1, 2, 4, 6], np.int32)
 BEFORE, AFTER = 40, int(OFFSETS[-1])
 _DEPTH = 16.0
+_HARMLESS, _FATAL = 0.35, 0.9
 _PREFIX = "detector."
 
 
@@ -40,7 +41,9 @@ class FrameClassifier:
         return values
 
     def damage(self, inputs: Floats) -> Floats:
-        damage: Floats = 0.5 + 0.5 * np.tanh(0.5 * self.activations(inputs)[-1][:, 0])
+        """S(t). Slight damage counts as none, so that FRC has frames to rebuild from."""
+        moved = 0.5 + 0.5 * np.tanh(0.5 * self.activations(inputs)[-1][:, 0])
+        damage: Floats = np.clip((moved - _HARMLESS) / (_FATAL - _HARMLESS), 0, 1)
         return damage
 
 

@@ -12,7 +12,7 @@ from clearline.frontend.mel import Frames, MelSettings, MelStream, log_mel
 from clearline.options import Detector
 from clearline.units import Audio, Floats
 
-_HARMLESS_SHARE, _FATAL_SHARE = 0.03, 0.45
+_HARMLESS_SHARE, _FATAL_SHARE = 0.2, 0.6
 
 
 class DamageStream:
@@ -31,7 +31,7 @@ class DamageStream:
 def detect(
     classifier: FrameClassifier, streams: Sequence[DamageStream], audio: Sequence[Audio]
 ) -> list[tuple[Frames, Floats]]:
-    """Push one piece into each stream. The streams share the mel settings that `classifier` was trained on."""
+    """Push one piece into each stream. All have the mel settings that `classifier` was trained on."""
     results = []
     inputs: dict[int, Floats] = {}
     for index, frames in enumerate(log_mel([stream.mel for stream in streams], audio)):
@@ -49,7 +49,9 @@ def detect(
         found = classifier.damage(np.concatenate(list(inputs.values())))
         bounds = pairwise(np.cumsum([0, *map(len, inputs.values())]))
         for index, (start, end) in zip(inputs, bounds, strict=True):
-            np.maximum(results[index][1], found[start:end], out=results[index][1])
+            frames, damage = results[index]
+            # At the edge of a gap the mask is exact, and the classifier would only see the gap again.
+            np.copyto(damage, found[start:end], where=frames.lost == 0)
     return results
 
 

@@ -45,15 +45,23 @@ class NoiseHmm:
 def _residual_powers(hops: Floats, taper: Floats) -> Floats:
     """The residual's power in each cell of each hop but the first and last."""
     hop = hops.shape[1]
-    powers = np.empty((max(0, len(hops) - 2), hop // _CELL), np.float32)
-    taps, residual = np.empty(ORDER + 1, np.float32), np.empty(hop, np.float32)
+    powers = np.zeros((max(0, len(hops) - 2), hop // _CELL), np.float32)
+    taps, backwards = np.empty(ORDER + 1, np.float32), np.empty(ORDER + 1, np.float32)
+    around, windowed = np.empty(3 * hop, np.float32), np.empty(3 * hop, np.float32)
+    samples, residual = hops.ravel(), np.empty(hop, np.float32)
     for t in range(len(powers)):
-        around = hops[t : t + 3].ravel()
-        around = around - np.float32(around.mean())
-        fit_inverse_filter(around * taper, taps)
-        correlate(around[hop - ORDER :], taps[::-1].copy(), residual)
-        for cell in range(powers.shape[1]):
-            powers[t, cell] = np.mean(residual[cell * _CELL : (cell + 1) * _CELL] ** 2)
+        source, total = samples[t * hop :], np.float32(0)
+        for n in range(3 * hop):
+            total += source[n]
+        for n in range(3 * hop):
+            around[n] = source[n] - total / np.float32(3 * hop)
+            windowed[n] = around[n] * taper[n]
+        fit_inverse_filter(windowed, taps)
+        for k in range(ORDER + 1):
+            backwards[k] = taps[ORDER - k]
+        correlate(around[hop - ORDER :], backwards, residual)
+        for n in range(hop):
+            powers[t, n // _CELL] += residual[n] * residual[n] / np.float32(_CELL)
     return powers
 
 

@@ -16,7 +16,8 @@ from clearline.frontend.mel import Frames
 from clearline.options import Compensation, Detector
 from clearline.units import RATE, Audio, Floats, Mask
 
-_FRC_REACH = 0.06  # seconds
+_FRC_REACH = 0.12  # seconds
+_JUDGED_LOOK_AHEAD = 2  # frames
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,10 @@ class FeatureStream:
         self._judge = judge
         self._cepstra = CepstraStream(front_end.mel, front_end.cepstra, front_end.usual_shape)
         reach = round(_FRC_REACH * RATE / front_end.mel.hop)
-        self._reconstructor = Reconstructor(reach) if method.reconstruct else None
+        # Each frame of look-ahead makes the active states that `judge` reads a frame older.
+        self._reconstructor = (
+            Reconstructor(reach, _JUDGED_LOOK_AHEAD if judge else reach) if method.reconstruct else None
+        )
         self._deltas = Context(DELTA_REACH, DELTA_REACH)
 
     def observe(self, frames: Frames, damage: Floats, last: bool) -> Observations:

@@ -8,7 +8,7 @@ from clearline.compensation.floors import SENSITIVE
 from clearline.jit import kernel
 from clearline.units import Floats, Mask
 
-_BLOCK = 96  # frames whose densities stay in the cache together
+_BLOCK = 256  # frames whose densities are held at once
 UNUSED = -1e6  # the log weight that pads a state with fewer Gaussians than the rest
 
 
@@ -68,14 +68,30 @@ class Mixtures:
 
     def best_sensitive(self, statics: Floats, active: Mask | None = None) -> Floats:
         """D(t): the best log b_j(C0..C3) among the active states."""
-        densities = expand(statics[:, :SENSITIVE]) @ self._matrices[0]
-        weighted = densities.reshape(-1, *self._log_weights.shape) + self._log_weights
-        if active is not None and active.any():
-            weighted = weighted[:, :, active]
-        peak = weighted.max((1, 2))
-        terms = np.exp(np.maximum(weighted - peak[:, None, None], -30))
-        best: Floats = peak + np.log(terms.sum(1).max(1))
-        return best
+        return best_state(expand(statics[:, :SENSITIVE]) @ self._matrices[0], self._log_weights, active)
+
+
+def best_state(densities: Floats, log_weights: Floats, active: Mask | None) -> Floats:
+    """Each frame's largest log b_j among the active states, from the log densities of all Gaussians."""
+    return _best_state(
+        densities, log_weights, np.ones(log_weights.shape[1], np.bool_) if active is None else active
+    )
+
+
+@kernel
+def _best_state(densities: Floats, log_weights: Floats, active: Mask) -> Floats:
+    best = np.empty(len(densities), np.float32)
+    for t in range(len(best)):
+        terms = densities[t].reshape(log_weights.shape) + log_weights
+        peak, totals = np.float32(-np.inf), np.zeros(len(active), np.float32)
+        for term in terms:
+            for j in range(len(active)):
+                peak = term[j] if active[j] and term[j] > peak else peak
+        for term in terms:
+            for j in range(len(active)):
+                totals[j] += small_exp(term[j] - peak) if active[j] else np.float32(0)
+        best[t] = peak + np.log(totals.max())
+    return best
 
 
 @kernel
@@ -111,7 +127,7 @@ def _mix(
 
 @kernel
 def small_exp(x: np.float32) -> np.float32:
-    """exp(x) for x <= 0, to 1e-5: (exp(x / 32))^32 by a short series, which vectorises where `exp` does not."""
+    """exp(x) for x <= 0, to 1e-5: (exp(x / 32))^32 by a series, which vectorises as `exp` does not."""
     y = max(x, np.float32(-20)) * np.float32(1 / 32)
     z = np.float32(1) + y * (np.float32(1) + y * (np.float32(0.5) + y * np.float32(1 / 6)))
     for _ in range(5):

@@ -14,7 +14,7 @@ from clearline.frontend.cepstra import cosine_transform
 from clearline.options import Options
 from clearline.units import Audio, Floats, Mask
 
-_DISCOUNT = np.array([0.75, 0.75], np.float32)  # of the statics' and the deltas' say, at S(t) = 1
+_DISCOUNT = np.array([0.3, 1.0], np.float32)  # of the statics' and the deltas' say, at S(t) = 1
 
 
 class ClassicModel:
@@ -40,7 +40,7 @@ class ClassicModel:
         method = METHODS[options.compensation]
         if options.detector != "likelihood" or not (method.reconstruct or method.floor == "adaptive"):
             return FeatureStream(self._front_end, method, options.detector)
-        stream = FeatureStream(self._front_end, method, options.detector, self._soft_decision)
+        stream = FeatureStream(self._front_end, method, options.detector, self.soft_decision)
         stream.active = np.ones(self.topology.states, np.bool_)
         return stream
 
@@ -64,7 +64,8 @@ class ClassicModel:
             trust = 1 - _DISCOUNT * np.column_stack((observed.damage, observed.delta_damage))
         return (self._combined if method.combine else self.mixtures).scores(observed.features, floors, trust)
 
-    def _soft_decision(self, statics: Floats, active: Mask | None) -> Floats:
+    def soft_decision(self, statics: Floats, active: Mask | None) -> Floats:
+        """S(t) from D(t)."""
         return self.parameters.settings.soft_decision.damage(self.mixtures.best_sensitive(statics, active))
 
     @cached_property

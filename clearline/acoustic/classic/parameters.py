@@ -71,8 +71,6 @@ class Parameters:
             tensors["stay"],
             NoiseModel(*(tensors[f"noise.{name}"] for name in NoiseModel._fields)),
         )
-        if not all(np.isfinite(array).all() for array in tensors.values()):
-            raise ValueError("it holds numbers that are not finite")
         parameters._check_shapes()
         return parameters
 
@@ -84,6 +82,9 @@ class Parameters:
         found = [array.shape for array in (*gaussians, self.stay, self.usual_shape)]
         if found != [shape[:2], shape, shape, (word_states,), (settings.mel.bands,)]:
             raise ValueError("its tensors do not have the shapes that its settings give")
+        count = settings.cepstra.count
+        if [array.shape for array in self.noise] != [(3,), (count,), (count,), (2, count)]:
+            raise ValueError("its noise model does not fit its features")
         if not self.classifier.fits(settings.mel.bands):
             raise ValueError("its noise detector does not fit its features")
         if not 0 < settings.mel.hop <= settings.mel.window <= 256:

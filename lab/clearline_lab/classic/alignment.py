@@ -52,10 +52,10 @@ def align(scores: Floats, words: Ints, word_states: int, stay: Floats, leave: Fl
 
 
 @kernel
-def loop_posteriors(scores: Floats, word_states: int, stay: Floats, leave: Floats, entry: float) -> Floats:
+def loop_posteriors(scores: Floats, word_states: int, stay: Floats, leave: Floats) -> Floats:
     """P(state at t | all frames) when any word may follow any other; forward-backward on scaled scores.
 
-    `stay`, `leave` and `entry` are weights, not logs. Silence takes its best state, as the search does.
+    `stay` and `leave` are probabilities, not logs. Silence takes its best state, as the search does.
     """
     frames, silence = len(scores), len(stay)
     emitted, forward = np.empty((frames, silence + 1)), np.zeros((frames + 1, silence + 1))
@@ -72,7 +72,7 @@ def loop_posteriors(scores: Floats, word_states: int, stay: Floats, leave: Float
         for j in range(1, silence):
             new[j] = old[j] * stay[j] + old[j - 1] * leave[j - 1]
         for j in range(0, silence, word_states):
-            new[j] = old[j] * stay[j] + between * entry
+            new[j] = old[j] * stay[j] + between
         new[silence] = between
         _weigh(new, heard)
     posteriors = np.zeros(scores.shape, np.float32)
@@ -86,7 +86,7 @@ def loop_posteriors(scores: Floats, word_states: int, stay: Floats, leave: Float
         into[silence + scores[t, silence:].argmax()] = both[silence]
         ahead, backward = backward, ahead
         _weigh(ahead, emitted[t])
-        between = ahead[silence] + entry * ahead[0:silence:word_states].sum()
+        between = ahead[silence] + ahead[0:silence:word_states].sum()
         for j in range(silence):
             backward[j] = stay[j] * ahead[j] + leave[j] * ahead[j + 1]
         for j in range(word_states - 1, silence, word_states):

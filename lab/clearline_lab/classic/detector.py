@@ -12,12 +12,12 @@ from clearline.frontend.mel import Frames, MelSettings, MelStream, log_mel
 from clearline.units import RATE, Audio, Floats, Mask
 from clearline_channel import noise
 from clearline_channel.loss import gilbert_mask, sample_mask
-from clearline_lab.classic.strings import STEADY, Noises
+from clearline_lab.classic.strings import NOT_EVENTS, Noises, recordings_of
 
-_HIDDEN = (96, 32)
+_HIDDEN = (64, 32)
 _BATCH, _EPOCHS, _LEARNING_RATE = 512, 6, 3e-3
 _HALF_DAMAGE = 1.3  # the root-mean-square change in log-mel energies, in nats, at which S(t) should be 0.5
-_NOT_IMPULSIVE = (*STEADY, "babble", "room-response", "cough")
+_NOT_IMPULSIVE = (*NOT_EVENTS, "household", "cough")
 
 
 def whole_frames(mel: MelSettings, samples: Floats) -> Frames:
@@ -35,8 +35,7 @@ def train_detector(
 def _examples(
     rng: np.random.Generator, mel: MelSettings, speech: Sequence[Floats], noises: Noises, minutes: float
 ) -> Iterator[tuple[np.ndarray, Floats]]:
-    kinds = [[c for c in clips if c.any()] for kind, clips in noises.items() if kind not in _NOT_IMPULSIVE]
-    impulsive = [np.concatenate(clips) for clips in kinds if clips]
+    impulsive = recordings_of(noises, [kind for kind in noises if kind not in _NOT_IMPULSIVE])
     remaining = minutes * 60 * RATE
     for index in rng.permutation(20 * len(speech)) % len(speech):
         clean = _steady(rng, speech[index])

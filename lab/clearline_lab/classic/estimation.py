@@ -12,7 +12,7 @@ _SMOOTHING = 60.0  # frames' worth of pull towards the previous estimate in a di
 
 
 class Statistics:
-    """Sums of [x^2, x, 1] for each Gaussian, [components, states, ...], weighted by its share of each frame."""
+    """Sums of [x^2, x, 1] for each Gaussian of each state, weighted by its share of each frame."""
 
     def __init__(self, gaussians: Gaussians) -> None:
         components, states = gaussians.log_weights.shape

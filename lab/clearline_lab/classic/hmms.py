@@ -1,6 +1,6 @@
 """Training whole-word HMMs: Viterbi training with growing mixtures, then boosted MMI."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,6 @@ from clearline_lab.classic.alignment import align, flat_start, loop_posteriors
 from clearline_lab.classic.estimation import Statistics, most_discriminating, most_likely, split
 
 SCALE = 0.07  # frames are far from independent, so this much of a log likelihood counts as log odds
-WORD_PENALTY = 40.0
 _BOOST = 0.1  # for each frame that a rival path spends in a wrong word
 _VARIANCE_FLOOR = 0.02
 _FAINTEST_RIVAL = 0.005
@@ -20,6 +19,10 @@ _FAINTEST_RIVAL = 0.005
 class Example(NamedTuple):
     features: Floats
     words: Ints
+
+    @classmethod
+    def of(cls, features: Floats, said: Sequence[str], words: Sequence[str]) -> "Example":
+        return cls(features, np.array([words.index(word) for word in said], np.int32))
 
 
 class WordHmms:
@@ -65,18 +68,18 @@ class WordHmms:
         mixtures = Mixtures(self.gaussians)
         self.paths = [self._align(mixtures.scores(features), words) for features, words in self.examples]
 
-    def discriminate(self) -> None:
+    def discriminate(self, chosen: Iterable[int]) -> None:
         """Move each Gaussian towards frames that rival words took from it, and from frames that it took."""
         mixtures = Mixtures(self.gaussians)
         right, rival = Statistics(self.gaussians), Statistics(self.gaussians)
         word_of = np.minimum(np.arange(self.gaussians.log_weights.shape[1]), self.silence) // self.word_states
-        stay, leave = self.stay ** np.float32(SCALE), (1 - self.stay) ** np.float32(SCALE)
-        for index, (features, words) in enumerate(self.examples):
+        for index in chosen:
+            features, words = self.examples[index]
             scores = mixtures.scores(features)
             path = self.paths[index] = self._align(scores, words)
             in_right_word = word_of == word_of[path, None]
             scores = np.float32(SCALE) * scores - np.float32(_BOOST) * in_right_word
-            posteriors = loop_posteriors(scores, self.word_states, stay, leave, np.exp(-SCALE * WORD_PENALTY))
+            posteriors = loop_posteriors(scores, self.word_states, self.stay, 1 - self.stay)
             # What falls within the right word cancels, whichever of its states takes it.
             posteriors[in_right_word | (posteriors < _FAINTEST_RIVAL)] = 0
             frames, states = np.nonzero(posteriors)

@@ -1,19 +1,28 @@
 """Fitting the noise model that parallel model combination uses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from clearline.acoustic.classic.features import observe_whole
-from clearline.acoustic.classic.parameters import FrontEnd
+from clearline.acoustic.classic.parameters import FrontEnd, Parameters
 from clearline.acoustic.classic.pmc import NoiseModel
+from clearline.audio.files import read_audio
 from clearline.frontend.cepstra import DELTA_REACH, cosine_transform
+from clearline.sample import SAMPLE_PATH
 from clearline.units import Floats
 from clearline_channel.noise import add_shots
 from clearline_lab.classic.detector import whole_frames
 
 _SPREAD_DB = 4.0  # the user knows the noise's level only roughly
 _MIXES = 60
+
+
+def with_noise(parameters: Parameters, recording: Floats, rate: float, sinr_db: float) -> Parameters:
+    """The model, with its noise model fitted to a recording. The bundled sample stands in for callers."""
+    rng, speech = np.random.default_rng(0), [read_audio(SAMPLE_PATH)]
+    return replace(parameters, noise=fit_noise(rng, parameters.front_end, recording, speech, rate, sinr_db))
 
 
 def fit_noise(

@@ -13,9 +13,9 @@ class ClassicRecipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     states: int = Field(14, ge=2, le=40, description="States in a word")
-    gaussians: int = Field(12, ge=1, le=64, description="Gaussians in a word state")
-    silence_states: int = Field(6, ge=1, le=16, description="States of silence")
-    silence_gaussians: int = Field(12, ge=1, le=64, description="Gaussians in a silence state")
+    gaussians: int = Field(8, ge=1, le=64, description="Gaussians in a word state")
+    silence_states: int = Field(12, ge=1, le=16, description="States of silence")
+    silence_gaussians: int = Field(8, ge=1, le=64, description="Gaussians in a silence state")
     window_ms: int = Field(25, ge=16, le=32, description="Length of a frame")
     step_ms: int = Field(10, ge=8, le=20, description="Time from one frame to the next")
     bands: int = Field(23, ge=12, le=32, description="Mel filters")
@@ -23,7 +23,7 @@ class ClassicRecipe(BaseModel):
     copies: int = Field(
         2, ge=1, le=20, description="Times that each recording is used, spliced and varied anew"
     )
-    mmi_passes: int = Field(4, ge=0, le=20, description="Passes of discriminative training")
+    mmi_passes: int = Field(3, ge=0, le=20, description="Passes of discriminative training")
     detector_minutes: float = Field(
         150, gt=0, le=600, description="Damaged speech to train the noise detector on"
     )

@@ -1,7 +1,7 @@
 """Training speech: recordings labelled with the model's words, spliced into strings and varied."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import soxr
@@ -14,7 +14,8 @@ from clearline_lab.corpus import Recording
 
 Noises = Mapping[str, Sequence[Floats]]
 STEADY = ("car", "rain", "street", "household")
-_VOICED_NOISES = ("cough",)
+NOT_EVENTS = ("car", "rain", "street", "babble", "room-response")
+_EVENT_SHARE, _BACKGROUND_SHARE = 0.06, 0.005  # of the recordings
 
 
 def relabel(words: Sequence[str], vocabulary: Sequence[str]) -> tuple[str, ...]:
@@ -23,20 +24,23 @@ def relabel(words: Sequence[str], vocabulary: Sequence[str]) -> tuple[str, ...]:
     return tuple(word if word in vocabulary or word == NOISE else OTHER_SPEECH for word in spoken)
 
 
-def noise_words(noises: Noises) -> list[Recording]:
-    """Coughs, which the model should know as a filler."""
-    return [
-        Recording(clip[: 2 * RATE], (NOISE,), kind)
-        for kind in _VOICED_NOISES
-        for clip in noises.get(kind, ())
-    ]
+def alignable(strings: Sequence[Recording], states: int, hop: int) -> list[Recording]:
+    """The strings that have a frame for each state of their words."""
+    return [string for string in strings if len(string.samples) > states * hop * len(string.words)]
+
+
+def recordings_of(noises: Noises, kinds: Iterable[str]) -> list[Floats]:
+    """One recording for each of these kinds that has any sound."""
+    joined = (np.concatenate(noises[kind]) for kind in kinds if noises.get(kind))
+    return [recording for recording in joined if power(recording) > 0]
 
 
 def training_strings(
     rng: np.random.Generator, recordings: Sequence[Recording], noises: Noises
 ) -> Iterator[Recording]:
-    """Every recording once, with each speaker's single words joined into strings."""
-    backgrounds = [clip for kind in STEADY for clip in noises.get(kind, ()) if power(clip) > 0]
+    """Every recording once, with each speaker's single words joined into strings; and some noise."""
+    backgrounds = recordings_of(noises, STEADY)
+    events = recordings_of(noises, [kind for kind in noises if kind not in NOT_EVENTS])
     singles = defaultdict(list)
     for index in rng.permutation(len(recordings)):
         recording = recordings[index]
@@ -44,11 +48,30 @@ def training_strings(
             singles[recording.speaker].append(recording)
         else:
             yield _vary(rng, recording, backgrounds)
+        if events and rng.random() < _EVENT_SHARE:
+            owner = recording.speaker if rng.random() < 0.5 else f"{NOISE} {rng.integers(100)}"
+            singles[owner].append(Recording(_event(rng, events, power(recording.samples)), (NOISE,), owner))
+        if backgrounds and rng.random() < _BACKGROUND_SHARE:
+            yield Recording(_excerpt(rng, backgrounds[rng.integers(len(backgrounds))], 2 * RATE), (), "")
     for clips in singles.values():
         while clips:
             length = rng.integers(1, 9)
             yield _vary(rng, _run_together(rng, clips[:length]), backgrounds)
             del clips[:length]
+
+
+def _excerpt(rng: np.random.Generator, recording: Floats, length: int) -> Floats:
+    start = rng.integers(max(1, len(recording) - length))
+    return recording[start : start + length]
+
+
+def _event(rng: np.random.Generator, events: Sequence[Floats], speech_power: float) -> Floats:
+    """A cough, knock or the like: the loudest of a few excerpts, at about the level of speech."""
+    recording, length = events[rng.integers(len(events))], int(rng.uniform(0.3, 0.8) * RATE)
+    samples = max((_excerpt(rng, recording, length) for _ in range(4)), key=power)
+    return samples * np.float32(
+        (speech_power * 10 ** rng.uniform(-1.5, 0.3) / (power(samples) + 1e-12)) ** 0.5
+    )
 
 
 def _run_together(rng: np.random.Generator, clips: Sequence[Recording]) -> Recording:

@@ -7,8 +7,8 @@ from clearline.compensation.floors import Floors, SoftDecision
 from clearline.units import Floats, Ints
 
 # Per cent of clean frames that fall below each threshold, for C0 to C3 and for the deltas.
-_HIGH, _LOW = (5.0, 5.0), (0.05, 0.05)
-_HALF_DAMAGED, _SURELY_CLEAN = 2.0, 25.0
+_HIGH, _LOW = (1.0, 1.0), (0.02, 0.02)
+_HALF_DAMAGED, _SURELY_CLEAN = 0.3, 2.0  # and for D(t)
 
 
 def derive_floors(gaussians: Gaussians, features: Floats, states: Ints) -> Floors:
@@ -24,7 +24,7 @@ def derive_floors(gaussians: Gaussians, features: Floats, states: Ints) -> Floor
 
 
 def derive_soft_decision(gaussians: Gaussians, features: Floats) -> SoftDecision:
-    """A sigmoid that gives most clean frames the S(t) < 0.02 that FRC asks of a source frame."""
+    """A sigmoid that gives nearly all clean frames the S(t) < 0.02 that FRC asks of a source frame."""
     best = Mixtures(gaussians).best_sensitive(features)
     beta = _quantile(best, _HALF_DAMAGED)
     return SoftDecision(round(float(np.log(49)) / max(_quantile(best, _SURELY_CLEAN) - beta, 0.1), 2), beta)

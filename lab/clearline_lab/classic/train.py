@@ -1,28 +1,27 @@
 """Building a classic model from a corpus."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from clearline.acoustic.classic.features import observe_whole
 from clearline.acoustic.classic.parameters import FrontEnd, Parameters, Settings
-from clearline.acoustic.interface import FILLERS
+from clearline.acoustic.interface import FILLERS, NOISE, OTHER_SPEECH
 from clearline.acoustic.modelfile import ModelFile
 from clearline.audio.files import read_audio
 from clearline.errors import ClearlineError
 from clearline.frontend.cepstra import speech_shapes
 from clearline.units import RATE
 from clearline_lab.classic.detector import train_detector, whole_frames
-from clearline_lab.classic.hmms import SCALE, WORD_PENALTY, Example, WordHmms
+from clearline_lab.classic.hmms import SCALE, Example, WordHmms
 from clearline_lab.classic.noise_model import fit_noise
 from clearline_lab.classic.recipe import ClassicRecipe
-from clearline_lab.classic.strings import Noises, noise_words, relabel, training_strings
+from clearline_lab.classic.strings import Noises, alignable, recordings_of, relabel, training_strings
 from clearline_lab.classic.thresholds import derive_floors, derive_soft_decision
 from clearline_lab.corpus import Recording, Utterance
 
 Progress = Callable[[str, float], None]  # what is being done, and the share of the whole that is finished
-_BEAM = 220.0
+_BEAM, _WORD_PENALTY = 130.0, 35.0
 _SAMPLED_FRAMES = 20_000
 _SHOT_RATE, _SHOT_SINR_DB = 0.2, -10.0
 
@@ -41,15 +40,15 @@ def train_classic(
     """Other words train the filler. `noises`, by kind, may be empty."""
     rng = np.random.default_rng(settings.seed)
     progress("Reading speech", 0.0)
-    recordings = read_recordings(utterances, vocabulary) + noise_words(noises)
+    recordings = read_recordings(utterances, vocabulary)
     strings = [string for _ in range(settings.copies) for string in training_strings(rng, recordings, noises)]
-    speech = [string.samples for string in strings]
+    speech = [string.samples for string in strings if string.words and NOISE not in string.words]
     progress("Training the noise detector", 0.1)
     mel = settings.mel_settings
     shapes = [speech_shapes(whole_frames(mel, speech[i])) for i in rng.permutation(len(speech))[:1000]]
     classifier = train_detector(rng, mel, speech, noises, settings.detector_minutes)
     front_end = FrontEnd(mel, settings.cepstra_settings, np.concatenate(shapes).mean(0), classifier)
-    shots = np.concatenate(noises.get("gunshot") or [rng.standard_normal(RATE, np.float32)])
+    shots = (recordings_of(noises, ["gunshot"]) or [rng.standard_normal(RATE, np.float32)])[0]
     noise = fit_noise(rng, front_end, shots, speech, _SHOT_RATE, _SHOT_SINR_DB)
     words, hmms = train_hmms(rng, front_end, strings, vocabulary, settings, progress)
     chosen = rng.integers(len(hmms.features), size=_SAMPLED_FRAMES)
@@ -61,8 +60,8 @@ def train_classic(
         mel=mel,
         cepstra=front_end.cepstra,
         floors=derive_floors(hmms.gaussians, features, states),
-        soft_decision=derive_soft_decision(hmms.gaussians, features[:5000]),
-        word_penalty=WORD_PENALTY,
+        soft_decision=derive_soft_decision(hmms.gaussians, features),
+        word_penalty=_WORD_PENALTY,
         beam=_BEAM,
         scale=SCALE,
     )
@@ -72,11 +71,13 @@ def train_classic(
 
 def read_recordings(utterances: Sequence[Utterance], vocabulary: Sequence[str]) -> list[Recording]:
     labels = [relabel(utterance.words, vocabulary) for utterance in utterances]
-    _require_every_word(vocabulary, Counter(word for words in labels for word in words), "never says")
+    _require_every_word(vocabulary, labels, "never says")
     recordings = (
         Recording(read_audio(u.path), words, u.speaker) for u, words in zip(utterances, labels, strict=True)
     )
-    return [recording for recording in recordings if len(recording.samples)]
+    heard = [recording for recording in recordings if recording.samples.any()]
+    _require_every_word(vocabulary, [recording.words for recording in heard], "has only silent recordings of")
+    return heard
 
 
 def train_hmms(
@@ -89,17 +90,13 @@ def train_hmms(
 ) -> tuple[tuple[str, ...], WordHmms]:
     """The words, with the fillers that the strings hold, and their HMMs."""
     progress("Computing features", 0.3)
-    samples_a_word = settings.states * front_end.mel.hop
-    strings = [string for string in strings if len(string.samples) > samples_a_word * len(string.words)]
-    said = Counter(word for string in strings for word in string.words)
-    _require_every_word(vocabulary, said, f"has no recording long enough for {settings.states} states of")
-    words = tuple(dict.fromkeys([*vocabulary, *(filler for filler in FILLERS if said[filler])]))
-    examples = [
-        Example(
-            observe_whole(front_end, samples).features, np.array([words.index(w) for w in labels], np.int32)
-        )
-        for samples, labels, _ in strings
-    ]
+    strings = alignable(strings, settings.states, front_end.mel.hop)
+    labels = [string.words for string in strings]
+    said = _require_every_word(
+        vocabulary, labels, f"has no recording long enough for {settings.states} states of"
+    )
+    words = tuple(dict.fromkeys([*vocabulary, *(filler for filler in FILLERS if filler in said)]))
+    examples = [Example.of(observe_whole(front_end, s.samples).features, s.words, words) for s in strings]
     hmms = WordHmms(examples, len(words), settings.states, settings.silence_states)
     most = max(settings.gaussians, settings.silence_gaussians)
     sizes = [1, 1, 1, 1, *(size for size in (2, 4, 8, 16, 32) if size < most), most]
@@ -113,14 +110,18 @@ def train_hmms(
     hmms.realign()
     for _ in range(2):
         hmms.estimate()
+    mostly_other = [string.words.count(OTHER_SPEECH) > 0.4 * len(string.words) for string in strings]
     for done in range(settings.mmi_passes):
         progress("Discriminative training", 0.65 + 0.35 * done / settings.mmi_passes)
-        hmms.discriminate()
+        # Other speech is slow to score and holds sounds like the words, so a fifth of it is enough.
+        hmms.discriminate(i for i, other in enumerate(mostly_other) if not other or rng.random() < 0.2)
     return words, hmms
 
 
-def _require_every_word(vocabulary: Sequence[str], counts: Counter[str], fault: str) -> None:
+def _require_every_word(vocabulary: Sequence[str], labels: Sequence[Sequence[str]], fault: str) -> set[str]:
+    said = {word for words in labels for word in words}
     if not vocabulary:
         raise ClearlineError("bad-corpus", "the vocabulary is empty")
-    if missing := [word for word in vocabulary if not counts[word]]:
+    if missing := [word for word in vocabulary if word not in said]:
         raise ClearlineError("bad-corpus", f"the corpus {fault} {', '.join(map(repr, missing))}")
+    return said
