@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from clearline.errors import ClearlineError
 from clearline_server.access import Access
-from clearline_server.logs import log
+from clearline_server.logs import log, log_fault
 from clearline_server.problems import internal_error, refuse
 from clearline_server.routes import health, openai, page, recognize, stream, vosk
 from clearline_server.service import Service
@@ -55,7 +55,11 @@ def create_app(settings: Settings) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service = cast(Service, app.state.service)
-    warm_up(service.catalogue)
+    try:
+        warm_up(service.catalogue)
+    except Exception:
+        log_fault()  # uvicorn's own report is text, of which our log keeps one line
+        raise
     await anyio.sleep(0)  # imports the backend that Starlette's first request would wait for
     # The compiler leaves so many objects that a full collection would hold every call up.
     gc.collect()

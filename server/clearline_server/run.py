@@ -33,7 +33,7 @@ def serve(settings: Settings) -> None:
     _check_certificate(settings)
     Catalogue(settings)
     with _bind(settings) as listener:
-        config = _config(settings)
+        config = uvicorn_config(settings)
         if settings.workers == 1:
             # uvicorn raises the signal again once it has drained.
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -54,7 +54,7 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-def _config(settings: Settings) -> uvicorn.Config:
+def uvicorn_config(settings: Settings) -> uvicorn.Config:
     return uvicorn.Config(
         partial(create_app, settings),
         factory=True,

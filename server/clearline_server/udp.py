@@ -20,7 +20,7 @@ class RtpPort:
     def __init__(self, udp: socket.socket) -> None:
         self._socket = udp
         self._sender: Any = None
-        self.number: int = udp.getsockname()[1]
+        self.host, self.number = udp.getsockname()[:2]
 
     async def readable(self) -> None:
         loop = asyncio.get_running_loop()

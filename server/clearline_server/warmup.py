@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import get_args
 
-import numpy as np
-
 from clearline.audio.files import read_audio
 from clearline.call.call import Call, advance_calls
 from clearline.codecs import CODECS
@@ -21,13 +19,9 @@ from clearline_server.catalogue import Catalogue
 
 _PACKET_SAMPLES = 160
 _LOST_EVERY = 10
-_WORKING_BYTES = 16 << 20
 
 
 def warm_up(catalogue: Catalogue) -> None:
-    # glibc gives freed memory back to the kernel unless it has seen a larger block freed. Without this, each
-    # batch's arrays are faulted in afresh, which costs a third as much as recognition.
-    np.empty(_WORKING_BYTES, np.uint8)
     clean = read_audio(SAMPLE_PATH)[:RATE]
     # Clicks and losses, as the kernels that repair them run only when there is something to repair.
     damaged = Channel(preset="crackle").push(clean, last=True).samples

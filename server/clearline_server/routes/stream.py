@@ -90,7 +90,7 @@ class StreamCall:
                 if isinstance(message, bytes):
                     self._take(message)
                 elif message.get("type") == "end":
-                    return await self._end()
+                    return await self._end(message.get("last_sequence"))
                 else:
                     await self._obey(message)
             except ClearlineError as error:
@@ -160,11 +160,15 @@ class StreamCall:
                 # A new grammar may have to be compiled.
                 async with self._scheduler.turn():
                     self.call.listen(*choice)
+            case "start-timers":
+                self.call.start_timers()
             case "udp":
                 self._port = self._port or self._open_port()
-                self._outbox.put_nowait(json.dumps({"type": "udp", "port": self._port.number}))
+                self._outbox.put_nowait(
+                    json.dumps({"type": "udp", "host": self._port.host, "port": self._port.number})
+                )
             case _:
-                raise bad_message('"type" must be "listen", "udp" or "end"')
+                raise bad_message('"type" must be "listen", "start-timers", "udp" or "end"')
 
     def _open_port(self) -> RtpPort:
         with ExitStack() as stack:
@@ -175,9 +179,8 @@ class StreamCall:
         self._start(self._read_udp(port))
         return port
 
-    async def _end(self) -> None:
+    async def _end(self, last_sequence: object) -> None:
         if self._port:
-            self._helpers.pop().cancel()
             await self._take_datagrams(self._port, _MOST_DATAGRAMS_QUEUED)
-        self.call.end()
+        self.call.end(last_sequence)
         self.deliver(*advance_calls([self.call]))

@@ -1,0 +1,113 @@
+import base64
+import re
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from clearline.audio.files import encode_audio
+from clearline.codecs.pcm import decode_pcm, encode_pcm
+from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
+from clearline_channel import Channel
+from tests.server.support import END, KEY, PATIENCE, SPEECH, converse, needs
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+expect.set_options(timeout=PATIENCE * 1000)
+
+LANES = ("baseline", "paper", "default")
+
+
+def test_the_pages_damage_is_the_channels(server):
+    pcm = encode_pcm(SPEECH)
+    chunks = [pcm[at : at + 1700] for at in range(0, len(pcm), 1700)]
+    reports = converse(server, [*chunks, END], "/v1/compare?loss=0.2&burst=3&seed=4")
+    channel = Channel(loss=0.2, burst=3, seed=4)
+    expected = channel.degrade(SPEECH)
+    np.testing.assert_array_equal(
+        decode_pcm(b"".join(base64.b64decode(r["audio"]) for r in reports)), expected.samples
+    )
+    assert [flag for report in reports for flag in report["lost"]] == channel.lost_packets.tolist()
+    for lane in ("paper", "default"):
+        damage = np.concatenate([report["lanes"][lane]["damage"] for report in reports])
+        step = round(reports[0]["lanes"][lane]["step"] * 8000)
+        lost = expected.lost[step // 2 :: step][: len(damage)]
+        assert damage[: len(lost)][lost].mean() > 2 * damage[: len(lost)][~lost].mean()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    microphone = [
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-audio-capture={SAMPLE_PATH}%noloop",
+    ]
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=microphone)
+
+
+@contextmanager
+def visit(browser, server, **context):
+    """The page, set by keyboard to a clean line. It must raise no error, and load nothing from elsewhere."""
+    page, faults, requests = browser.new_page(**context), [], []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(server.http, timeout=PATIENCE * 1000)
+    page.get_by_label("Packets lost").press("Home")
+    page.get_by_label("Noise", exact=True).press("Home")
+    yield page
+    assert faults == [] and all(url.startswith(server.http) for url in requests)
+    page.context.close()
+
+
+def drop(page, name, data):
+    make = """([name, data]) => {
+        const transfer = new DataTransfer();
+        transfer.items.add(new File([Uint8Array.from(atob(data), (c) => c.charCodeAt(0))], name));
+        return transfer;
+    }"""
+    transfer = page.evaluate_handle(make, [name, base64.b64encode(data).decode()])
+    page.dispatch_event("body", "drop", {"dataTransfer": transfer})
+
+
+@needs("chromium")
+def test_the_sample_by_keyboard_at_phone_width(browser, server):
+    with visit(browser, server, viewport={"width": 360, "height": 700}) as page:
+        page.get_by_role("button", name="Play the sample").press("Enter")
+        expect(page.locator("#default .partial")).to_contain_text("four")
+        expect(page.get_by_role("status").last).to_have_text(re.compile(r"Done: 0 of \d+ packets"))
+        for lane in LANES:
+            expect(page.locator(f"#{lane} .match")).to_have_text(SAMPLE_TEXT)
+        page.get_by_role("button", name="Hear the damaged audio").press("Enter")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@needs("chromium")
+def test_the_microphone(browser, server):
+    with visit(browser, server, permissions=["microphone"]) as page:
+        page.get_by_role("button", name="Speak").press("Enter")
+        # A busy machine drops some of the fake microphone's audio, so ask for no particular word.
+        some_digits = re.compile(rf"(({SAMPLE_TEXT.replace(' ', '|')}) ?){{4}}")
+        expect(page.locator("#default .text")).to_contain_text(some_digits)
+        page.keyboard.press("Enter")
+        expect(page.locator("#status")).to_contain_text("Done")
+
+
+@needs("chromium")
+def test_a_refused_microphone_and_a_bad_file_are_explained(browser, server):
+    with visit(browser, server, permissions=[]) as page:
+        page.get_by_role("button", name="Speak").click()
+        expect(page.get_by_role("alert")).to_contain_text("microphone was refused")
+        page.locator("#file").set_input_files(__file__)
+        expect(page.get_by_role("alert")).to_contain_text("cannot decode")
+
+
+@needs("chromium")
+def test_a_dropped_file_on_a_server_that_asks_for_its_key(browser, strict):
+    short = encode_audio(SPEECH[:11200], ".flac")
+    with visit(browser, strict) as page:
+        drop(page, "two digits.flac", short)
+        expect(page.get_by_role("alert")).to_contain_text("needs an API key")
+        page.keyboard.type(KEY)
+        drop(page, "two digits.flac", short)
+        expect(page.locator("#default .match")).to_have_text("four one")

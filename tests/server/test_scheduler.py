@@ -1,0 +1,90 @@
+import asyncio
+import time
+
+import pytest
+
+from clearline.call.call import Call
+from clearline.recognizer import Recognizer
+from clearline_server import scheduler as module
+from clearline_server.scheduler import Scheduler
+from tests.server.support import PATIENCE, SPEECH, rtp
+
+
+class Live:
+    slowed = failed = False
+
+    def __init__(self):
+        self.call, self.events = Call(), []
+        for packet in rtp()[:90]:
+            self.call.receive(packet, 0)
+
+    def deliver(self, events):
+        self.events += events
+
+    def fail(self):
+        self.failed = True
+
+
+def run(scenario):
+    async def main():
+        scheduler = Scheduler()
+        beat = asyncio.create_task(scheduler.run())
+        async with asyncio.timeout(PATIENCE):
+            await scenario(scheduler)
+        assert not beat.done()
+
+    asyncio.run(main())
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.01)
+
+
+def test_live_calls_are_served_while_bulk_work_never_ends():
+    async def scenario(scheduler):
+        with scheduler.beating(live := Live()):
+            while not live.events:
+                async with scheduler.turn():
+                    time.sleep(0.01)
+        assert live.events[0].type == "speech-start"
+
+    run(scenario)
+
+
+def test_waiting_requests_share_one_batch(monkeypatch):
+    batches, advance = [], module.advance
+    monkeypatch.setattr(module, "advance", lambda batch: batches.append(len(batch)) or advance(batch))
+
+    async def scenario(scheduler):
+        quiet, speaking = Recognizer(), Recognizer()
+        speaking.feed(SPEECH[:12000])
+        (nothing,), (events,) = await asyncio.gather(
+            scheduler.advance([quiet]), scheduler.advance([speaking])
+        )
+        assert batches == [2] and nothing == [] and events
+
+    run(scenario)
+
+
+def test_a_fault_fails_its_batch_and_the_beat_goes_on(monkeypatch):
+    async def scenario(scheduler):
+        with monkeypatch.context() as patch, scheduler.beating(unlucky := Live()):
+            patch.setattr(module, "advance_calls", lambda calls: 1 / 0)
+            await until(lambda: unlucky.failed)
+        with scheduler.beating(next_call := Live()):
+            await until(lambda: next_call.events)
+        assert not next_call.failed
+
+    run(scenario)
+
+
+def test_the_servers_own_stall_is_overload_and_not_the_callers_silence():
+    async def scenario(scheduler):
+        await until(lambda: scheduler.now > 0)
+        before = scheduler.now
+        time.sleep(2.2)
+        await until(lambda: scheduler.now > before)
+        assert scheduler.overloaded and scheduler.now - before == pytest.approx(0.5, abs=0.49)
+
+    run(scenario)
