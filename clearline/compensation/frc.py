@@ -13,12 +13,12 @@ CLEAN_BELOW = np.float32(0.02)
 class Reconstructor:
     """Where S(t) > 0.5, O(t) becomes (1 - S) O(t) + S O(t'), with t' the nearest frame that has S < 0.02.
 
-    t' lies at most `before` frames back and `after` ahead, the earlier frame winning a tie.
-    With none in range, O(t) stays.
+    t' lies at most `reach` frames away, or `ahead` frames later if that is given. The earlier frame wins a
+    tie. With none in range, O(t) stays.
     """
 
-    def __init__(self, before: int, after: int) -> None:
-        self._context = Context(before, after)
+    def __init__(self, reach: int, ahead: int | None = None) -> None:
+        self._context = Context(reach, reach if ahead is None else ahead)
 
     def push(self, rows: Floats, width: int, last: bool) -> Floats:
         """Each row holds `width` features, then S(t), then anything that should only be delayed with them."""

@@ -67,7 +67,7 @@ class FeatureStream:
         reach = round(_FRC_REACH * RATE / front_end.mel.hop)
         # Each frame of look-ahead makes the active states that `judge` reads a frame older.
         self._reconstructor = (
-            Reconstructor(reach, _JUDGED_LOOK_AHEAD if judge else reach) if method.reconstruct else None
+            Reconstructor(reach, _JUDGED_LOOK_AHEAD if judge else None) if method.reconstruct else None
         )
         self._deltas = Context(DELTA_REACH, DELTA_REACH)
 
