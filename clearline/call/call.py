@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from clearline.acoustic.interface import AcousticModel
 from clearline.call.jitter import DEPTH_SECONDS, JitterBuffer
 from clearline.call.playout import LONGEST_GAP_SECONDS, Playout
@@ -19,8 +17,6 @@ from clearline.units import RATE
 
 # Without packets for this long, the wall clock takes over. A shorter stall changes nothing.
 PATIENCE_SECONDS = 2.0
-# A key takes effect once the model has heard this far past it, and a muted sender sends nothing to hear.
-_KEY_LAG_SECONDS = 0.4
 _LEAST_AUDIO_SECONDS = 0.005
 # A final's time lies no further than this behind the audio that has been recognised.
 _UNSETTLED_SAMPLES = 5 * RATE
@@ -42,7 +38,7 @@ class Call:
         self._playout = Playout(self._recognizer)
         self._play_to(self._recognizer)
         self._buffer = JitterBuffer(self._playout)
-        self._ended = self._keying = False
+        self._ended = False
         self._timestamp: int | None = None
         self._now: float | None = None
         self._heard_at = self._silent_from = -math.inf
@@ -71,7 +67,7 @@ class Call:
                 playout.ledger.note(playout.position, verdict)
             return False
         if parsed.timestamp != self._timestamp:
-            self._timestamp, self._keying = parsed.timestamp, media.key != ""
+            self._timestamp = parsed.timestamp
             self._heard_at = self._silent_from = now
         if playout.shortened:
             playout.shortened = False
@@ -88,15 +84,13 @@ class Call:
         elif self._timestamp is None:
             self.resume(now)
         self._now = now
-        # Staying a little behind lets the next timestamp settle the exact length of the silence.
-        until = now - DEPTH_SECONDS
-        if now - self._heard_at < PATIENCE_SECONDS:
-            until = min(until, self._heard_at + _KEY_LAG_SECONDS) if self._keying else -math.inf
-        if until > self._silent_from and not self._ended:
+        if now - self._heard_at >= PATIENCE_SECONDS and not self._ended:
             self._buffer.flush()
-            samples = int((until - self._silent_from) * RATE)
-            self._playout.wait(samples)
-            self._silent_from += samples / RATE
+            # Staying a little behind lets the next timestamp settle the exact length of the silence.
+            samples = int((now - DEPTH_SECONDS - self._silent_from) * RATE)
+            if samples > 0:
+                self._playout.wait(samples)
+                self._silent_from += samples / RATE
 
     def resume(self, now: float) -> None:
         """Say that the driver had stopped reading until now, so the lack of packets was not the sender's."""
@@ -111,8 +105,6 @@ class Call:
             return
         self._drain()
         recognizer = Recognizer(options, acoustic, origin=self._playout.position / RATE)
-        if self._playout.position - self._playout.key_position < _KEY_LAG_SECONDS * RATE:
-            self._recognizer.feed(np.zeros(int(_KEY_LAG_SECONDS * RATE), np.float32))
         self._retired.append(self._recognizer)
         self._play_to(recognizer)
         self._forget_silence()

@@ -1,7 +1,6 @@
 """Turns packets, in order, into one unbroken stream of samples, loss flags and key presses."""
 
 from collections.abc import Sequence
-from math import inf
 from typing import Protocol
 
 import numpy as np
@@ -37,7 +36,6 @@ class Playout:
         self.ledger = Ledger()
         self.position = 0.0  # samples played, the undecoded ones included
         self.shortened = False  # whether a gap has outrun the allowance
-        self.key_position = -inf  # of the latest key press
         self._delivered = 0.0
         self._activity = Activity()
         self._may_be_cut = False  # whether nothing has followed the latest audio
@@ -134,7 +132,7 @@ class Playout:
             self._expected = (packet.timestamp + media.ticks) & TIMESTAMP_MASK
             self._unplaced = 0
         elif media.key and packet.timestamp != self._key_timestamp:
-            self._key_timestamp, self.key_position = packet.timestamp, start
+            self._key_timestamp = packet.timestamp
             self.deliver()
             self.listener.press(media.key)
         return start

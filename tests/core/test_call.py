@@ -159,8 +159,8 @@ def test_timestamp_leaps_are_refused_and_bounded():
 
 
 @pytest.mark.parametrize("codec", ["pcmu", "opus"])
-def test_a_keyed_answer_comes_promptly_though_no_audio_follows(codec):
-    driver = Driver().send(Packetizer(Sending(codec=codec)).press("0042#")).wait(0.5)
+def test_a_keyed_answer_comes_at_once_though_no_audio_follows(codec):
+    driver = Driver().send(Packetizer(Sending(codec=codec)).press("0042#")).wait(0.1)
     assert [(final.value, final.mode) for final in driver.finals] == [("0042", "dtmf")]
 
 
