@@ -36,7 +36,7 @@ def test_odd_file_names_stay_on_one_line(clearline, tmp_path):
     odd = tmp_path / os.fsdecode(b"caf\xe9\n\x1b[2J.wav")
     shutil.copy(SAMPLE_PATH, odd)
     _, out, err = clearline("transcribe", odd, f"{odd}.missing")
-    assert out == f"{tmp_path}/caf\ufffd\\n\\x1b[2J.wav: {SAMPLE_TEXT}\n"
+    assert out == f"{tmp_path}/caf?\\n\\x1b[2J.wav: {SAMPLE_TEXT}\n"
     assert len(err.splitlines()) == 1
     assert json.loads(clearline("transcribe", "--json", odd).out)["text"] == SAMPLE_TEXT
 

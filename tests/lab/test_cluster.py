@@ -14,7 +14,6 @@ from clearline.transcription import transcribe_audio
 from clearline_channel import LinkSettings
 from clearline_lab import bulk
 from clearline_lab.corpus import Utterance
-from clearline_lab.evaluation import trials
 from clearline_lab.evaluation.plan import plan_conditions, plan_methods
 from clearline_lab.evaluation.run import evaluate
 from clearline_lab.executors import Workers
@@ -47,7 +46,7 @@ def cluster():
 
 def test_killing_one_of_two_workers_changes_no_result(cluster, tmp_path, monkeypatch):
     address, workers = cluster
-    monkeypatch.setattr(trials, "BATCH", 1)
+    monkeypatch.setattr("clearline_lab.evaluation.run.BATCH_FILES", 1)
     monkeypatch.setattr(bulk, "BATCH_FILES", 1)
 
     def die_once_then_recognise(audio, options):

@@ -6,7 +6,6 @@ from clearline.results import Final, Word
 from clearline.sample import SAMPLE_PATH
 from clearline_channel import LinkSettings
 from clearline_lab.corpus import Utterance
-from clearline_lab.evaluation import trials
 from clearline_lab.evaluation.plan import plan_conditions, plan_methods
 from clearline_lab.evaluation.run import evaluate
 from clearline_lab.evaluation.summary import verdict
@@ -54,7 +53,7 @@ def test_each_recording_has_its_own_losses_whatever_the_batch(monkeypatch):
             return [[] for _ in audio]
 
         masks = []
-        monkeypatch.setattr(trials, "BATCH", batch)
+        monkeypatch.setattr("clearline_lab.evaluation.run.BATCH_FILES", batch)
         evaluation = run(5, LinkSettings(loss=0.3, seed=seed), recognise)
         assert evaluation.conditions[0].flagged_loss_percent == pytest.approx(30, abs=4)
         return masks

@@ -16,9 +16,12 @@ from clearline_lab.evaluation.summary import (
     summarise,
     verdict,
 )
-from clearline_lab.evaluation.trials import Job, Recognise, Trials, batches
+from clearline_lab.evaluation.trials import Job, Recognise, Trials
 from clearline_lab.executors import Workers
 from clearline_lab.progress import with_progress
+from clearline_lab.sources import batches
+
+BATCH_FILES = 24
 
 
 def evaluate(
@@ -31,7 +34,7 @@ def evaluate(
 ) -> Evaluation:
     """A recording that cannot be read is left out and named in `skipped`."""
     job = Job([condition.link for condition in conditions], [method.options for method in methods], recognise)
-    outcomes = chain.from_iterable(workers.map(job.run, batches(corpus)))
+    outcomes = chain.from_iterable(workers.map(job.run, batches((u.path for u in corpus), BATCH_FILES)))
     trials: list[Trials] = []
     skipped: list[str] = []
     for outcome in with_progress(outcomes, len(corpus), "Evaluating"):
