@@ -61,7 +61,9 @@ def decide(
     origin: float,
     options: Options,
 ) -> Decision:
-    """`damage` and `lost` hold a value for each frame of the search, which began at `origin` seconds."""
+    """`damage` holds a value for each frame of the search, which began at `origin` seconds. So does `lost`,
+    after any number of earlier frames."""
+    earlier = len(lost) - len(damage)
     readings = _readings(hypotheses, graph)
     best, seconds = readings[0], topology.step / RATE
     if not best.words:
@@ -71,14 +73,16 @@ def decide(
     hidden = _MISHEARD_ASIDE * best.asides
     for gap in find_gaps(lost, seconds, WORD):
         # An earlier gap is too far from the answer to have held its start.
-        if gap.end > best.words[0][1] - topology.frames(options.incomplete_ms):
+        if gap.end - earlier > best.words[0][1] - topology.frames(options.incomplete_ms):
             hidden += gap.odds
             if gap.odds > _WORTH_MARKING:
-                distances = [max(start - gap.end, gap.start - end) for _, start, end in best.words]
+                distances = [
+                    max(start + earlier - gap.end, gap.start - earlier - end) for _, start, end in best.words
+                ]
                 inferred.add(distances.index(min(distances)))
     if hidden:
         hidden *= graph.grammar.room_for_more([topology.words[word] for word, _, _ in best.words])
-    damages, losses = _word_means(best.words, damage), _word_means(best.words, lost)
+    damages, losses = _word_means(best.words, damage), _word_means(best.words, lost[earlier:])
     heard = _calibrated(best.weight / total, fmean(damages), topology.calibration[:3])
     whole = round(heard / (1 + hidden), 6)
 

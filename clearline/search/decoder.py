@@ -29,7 +29,7 @@ class Decoder:
         self.search = Search(topology, self._graph, options)
         self._frame = self._search_began = 0
         self._damage: list[Floats] = []
-        self._lost: list[Floats] = []
+        self._lost: list[Floats] = [np.zeros(0, np.float32)]  # starts with some from before this search
         self._deadline = _NEVER  # of the no-input timer
         self._deaf_until = 0
         self._speaking = self._answered = self._timing = self._cut_short = False
@@ -113,16 +113,16 @@ class Decoder:
 
     def _restart(self) -> None:
         self.search.restart()
-        self._search_began, self._damage, self._lost = self._frame, [], []
+        # A gap just before a restart could have held the start of the next answer.
+        recent = np.concatenate(self._lost)[-self._topology.frames(self._options.incomplete_ms) :]
+        self._search_began, self._damage, self._lost = self._frame, [], [recent]
         self._speaking, self._partial = False, ""
 
     def _no_input(self, reason: Reason) -> Final:
         return Final(status="no-input", reason=reason, time=self._now)
 
     def _spoken(self, reason: Reason) -> Final:
-        damage, lost = (
-            np.concatenate([np.zeros(0, np.float32), *kept]) for kept in (self._damage, self._lost)
-        )
+        damage, lost = np.concatenate([np.zeros(0, np.float32), *self._damage]), np.concatenate(self._lost)
         graph, options, began = self._graph, self._options, self._time(self._search_began)
         decision = decide(self.search.hypotheses(), self._topology, graph, damage, lost, began, options)
         words = [word.word for word in decision.words]

@@ -203,7 +203,7 @@ def test_held_timers_start_when_told():
 
 
 @pytest.mark.parametrize("paced", [True, False])
-@pytest.mark.parametrize("seconds", [1.8, 2.1, 2.5, 3.5])
+@pytest.mark.parametrize("seconds", [1.8, 2.1, 2.5, 3, 3.5])
 def test_an_outage_in_mid_answer_is_never_accepted(clean, seconds, paced):
     sent, start = packets(SPEECH, PAUSE), int(50 * clean[0].words[1].end) + 1
     sent[start : start + round(50 * seconds)] = [Outgoing(None, 0.02)] * round(50 * seconds)

@@ -182,6 +182,10 @@ def test_loss_that_could_hide_a_digit_rejects(grammar, script):
     assert [final.status for final in finals(*sound, grammar=grammar)] == ["match"]
 
 
+def test_a_gap_counts_against_the_answer_after_it_too():
+    assert [final.status for final in finals("12", 1.88, -1, 0.4, "34")] == ["no-match", "no-match"]
+
+
 def test_loss_that_could_hide_a_key_rejects_an_open_length():
     keys = [(0.2, "1"), (0.4, "2"), (0.8, "4"), (1.0, "#")]
     assert [final.value for final in finals(0.52, -0.12, 2, keys=keys)] == [None]
@@ -237,4 +241,4 @@ def test_chunking_changes_no_final(chunk):
 def test_long_silence_keeps_no_history():
     decoder, minute = Decoder(TOPOLOGY, Options(), 0.0), frames(60)
     assert not [event for _ in range(20) for event in decoder.push(minute)]
-    assert sum(map(len, decoder._lost)) <= 30 * 25
+    assert sum(map(len, decoder._lost)) <= 32 * 25
