@@ -47,9 +47,9 @@ def test_verbose_json_fits_the_sdks_types(server, granularities):
     assert [segment.text for segment in result.segments or []] == [SAMPLE_TEXT] * ("segment" in wanted)
 
 
-def test_silence_and_rejected_answers_give_no_text(server):
+def test_silence_gives_no_text_and_a_rejected_answer_no_digits(server):
     assert create(server, encode_audio(silence(2)), response_format="verbose_json").segments == []
-    assert create(server, extra_query={"grammar": "boolean"}).text == ""
+    assert create(server, extra_query={"grammar": "digits?length=12"}).text == "[unclear]"
 
 
 @pytest.mark.parametrize(

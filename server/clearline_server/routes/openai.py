@@ -18,6 +18,7 @@ from clearline_server.uploads import recognise_files
 router = APIRouter()
 
 _GRANULARITIES = "timestamp_granularities[]"
+_UNCLEAR = "[unclear]"
 _LONGEST_FIELD = 65536
 _LEAST_PROBABILITY = 1e-6
 
@@ -73,7 +74,7 @@ class VerboseTranscription(Transcription):
     ),
 )
 async def transcriptions(request: Request) -> Response:
-    """OpenAI's transcription API. Its formats cannot mark an answer as rejected, so those are left out."""
+    """OpenAI's transcription API. A rejected answer is written `[unclear]`."""
     service = service_of(request)
     with service.uploads.take():
         parts = await read_parts(request, service.settings)
@@ -86,8 +87,18 @@ async def transcriptions(request: Request) -> Response:
         (upload,) = await recognise_files(request, files, choice)
     if upload.problem:
         raise ClearlineError(upload.problem.code, upload.problem.message)
-    answers = [final for final in upload.finals if final.status == "match" and final.words]
+    answers = [
+        final if final.status == "match" else _unclear(final) for final in upload.finals if final.words
+    ]
     return _render(form, answers, upload.seconds)
+
+
+def _unclear(rejected: Final) -> Final:
+    """These formats have no status: the guess would pass for an answer, and no text would hide a gap."""
+    span = {"word": _UNCLEAR, "end": rejected.words[-1].end, "confidence": rejected.confidence}
+    return rejected.model_copy(
+        update={"text": _UNCLEAR, "words": [rejected.words[0].model_copy(update=span)]}
+    )
 
 
 def _read_form(parts: list[Part]) -> Form:

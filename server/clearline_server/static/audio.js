@@ -42,9 +42,9 @@ export async function recording(bytes) {
       const started = performance.now();
       let sent = 0;
       timer = setInterval(() => {
-        const due = Math.round((performance.now() - started) / 1000 * RATE);
-        onSamples(samples.subarray(sent, due));
-        sent = due;
+        // A background tab's timer runs late, so several pieces may be due.
+        const due = Math.min((performance.now() - started) / 1000 * RATE, samples.length);
+        while (sent < due) onSamples(samples.subarray(sent, sent += RATE * PIECE_MS / 1000));
         if (sent >= samples.length) onEnd();
       }, PIECE_MS);
     },
