@@ -83,7 +83,7 @@ class Connection:
                 await converse(self)
         except TimeoutError:
             idle = self.service.settings.idle_seconds
-            return ClearlineError("idle", f"the client neither sent nor read anything for {idle:g} s")
+            return ClearlineError("idle", f"the client sent nothing, or read nothing, for {idle:g} s")
         except ClearlineError as error:
             return error
         except WebSocketDisconnect:

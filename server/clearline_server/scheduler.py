@@ -20,6 +20,8 @@ from clearline_server.metrics import LAG
 
 # A stream with this many samples waiting is bulk work.
 BULK_SAMPLES = 2 * RATE
+# A client that waits for each reply, and sends more than this at a time, is not speaking live.
+_PROMPT_SAMPLES = RATE
 
 # Each beat advances one group, so a call is advanced every 160 ms and no batch holds the loop for long.
 _BEAT_SECONDS = 0.04
@@ -111,7 +113,7 @@ class Scheduler:
 
     async def advance(self, recognizers: Sequence[Recognizer]) -> Batch:
         """For clients that wait for each reply: advance at once, with any others that are waiting."""
-        if sum(recognizer.pending for recognizer in recognizers) >= BULK_SAMPLES:
+        if sum(recognizer.pending for recognizer in recognizers) >= _PROMPT_SAMPLES:
             async with self.turn():
                 return advance(recognizers)
         loop = asyncio.get_running_loop()

@@ -65,6 +65,9 @@ class StreamCall:
                         helper.cancel()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
+        finally:
+            # The cancelled tasks' tracebacks refer to us, so we last until a full garbage collection.
+            del self.call
 
     def deliver(self, events: list[Event]) -> None:
         count_finals(events)

@@ -55,6 +55,9 @@ class Valve:
             self._loop.call_later(_REST_SECONDS, self._wake_all)
         self._resting.append(self)
 
+    def discard(self) -> None:
+        self._held.clear()
+
     def wake(self) -> None:
         self.may_rest = self._scheduled = False
         self.resume_reading()

@@ -113,6 +113,7 @@ class CallProtocol(WebSocketsSansIOProtocol):
 
     def on_task_complete(self, task: asyncio.Task[None]) -> None:
         super().on_task_complete(task)
+        self.queue = asyncio.Queue()  # this object is in a cycle, and would keep unread audio for a while
         if not self.disconnected:
             # Closing waits for unsent bytes, which a client that never reads would hold for ever.
             self._timers.append(self.loop.call_later(_LINGER_SECONDS, self.transport.abort))
@@ -120,4 +121,5 @@ class CallProtocol(WebSocketsSansIOProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         for timer in self._timers:
             timer.cancel()
+        self._valve.discard()
         super().connection_lost(exc)
