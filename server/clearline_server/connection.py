@@ -19,9 +19,10 @@ from clearline_server.metrics import CALLS
 from clearline_server.problems import internal_error, problem_of, refuse
 from clearline_server.service import service_of
 
+_ADMITTING_LAG_SECONDS = 0.5
 _FAREWELL_SECONDS = 5
 _LONGEST_CLOSE_REASON = 123  # bytes, by RFC 6455
-_LONGEST_CONTROL = 65536
+_LONGEST_CONTROL = 200_000  # room for the largest grammar
 
 
 class Connection:
@@ -61,7 +62,7 @@ class Connection:
     ) -> None:
         """Admit the call, let `converse` run it, and close it."""
         try:
-            self.service.calls.check()
+            self.service.check_room(_ADMITTING_LAG_SECONDS)
         except ClearlineError as error:
             await self.socket.send_denial_response(refuse(self.socket, error))
             return

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from clearline.errors import ClearlineError
 from clearline_server.metrics import IN_USE
 
+# With more connections than this, it pays to let work wait a moment and do it together.
+CROWD = 16
+
 _CHATTER_BURST = 500
 _CHATTER_RATE = 100  # a second
 _CHATTER_PER_AUDIO = 4

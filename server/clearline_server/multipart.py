@@ -32,17 +32,19 @@ async def read_parts(request: Request, settings: Settings) -> list[Part]:
     collector, size = _Collector(settings.max_files), 0
     try:
         parser = collector.parser(parameters[b"boundary"])
-        async with asyncio.timeout(settings.idle_seconds) as deadline:
+        # For the whole body: one that dripped could otherwise hold its place for ever.
+        async with asyncio.timeout(settings.idle_seconds):
             async for chunk in request.stream():
                 _check_size(size := size + len(chunk), settings)
                 parser.write(chunk)
-                deadline.reschedule(asyncio.get_running_loop().time() + settings.idle_seconds)
     except FormParserError:
         raise _malformed("is malformed") from None
     except ClientDisconnect:
         raise _malformed("was cut off") from None
     except TimeoutError:
-        raise ClearlineError("idle", f"the upload stood still for {settings.idle_seconds:g} s") from None
+        raise ClearlineError(
+            "idle", f"the upload did not arrive within {settings.idle_seconds:g} s"
+        ) from None
     finally:
         # The parser and its callbacks are a cycle, which would keep the audio until the next collection.
         parts, collector.parts = collector.parts, []

@@ -24,6 +24,7 @@ class PcmStream:
         self._resampler = Resampler(rate)
         self._held = bytearray()
         self._started = False
+        self._half_frame = b""
 
     def push(self, data: bytes) -> Iterator[Floats]:
         """The new 8 kHz samples, in pieces small enough for one slice of work."""
@@ -39,14 +40,17 @@ class PcmStream:
             yield self._resampler.push(samples)
 
     def flush(self) -> Floats:
-        """What the resampler still holds. The stream may go on afterwards."""
+        """What the resampler still holds. The stream may go on afterwards, or a new WAV file begin."""
         rest, self._resampler = self._resampler.finish(), Resampler(self._rate)
+        if self._started:
+            self._half_frame, self._held, self._started = bytes(self._held), bytearray(), False
         return rest
 
     def _skip_header(self) -> bool:
         """Whether the audio has begun."""
         held = self._held
         if not (b"RIFF".startswith(held[:4]) and b"WAVE".startswith(held[8:_WAV_PREAMBLE])):
+            held[:0] = self._half_frame
             return True
         at, described = _WAV_PREAMBLE, b""
         while at + _CHUNK.size <= len(held):

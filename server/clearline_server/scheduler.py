@@ -15,6 +15,7 @@ from clearline.call.call import Call, advance_calls
 from clearline.recognizer import Recognizer, advance
 from clearline.results import Event
 from clearline.units import RATE
+from clearline_server.limits import CROWD, Slots
 from clearline_server.logs import log_fault
 from clearline_server.metrics import LAG
 
@@ -27,7 +28,6 @@ _PROMPT_SAMPLES = RATE
 _BEAT_SECONDS = 0.04
 _GROUPS = 4
 _LONGEST_STEP_SECONDS = 0.5
-_OVERLOADED_LAG_SECONDS = 0.1
 _LAG_SMOOTHING = 0.05
 _BULK_SECONDS = 0.008
 _REST_SECONDS = 0.001
@@ -45,18 +45,15 @@ class LiveCall(Protocol):
 
 
 class Scheduler:
-    def __init__(self) -> None:
+    def __init__(self, calls: Slots) -> None:
         # The calls' clock. It stands still while this process is stalled, which is no caller's silence.
         self.now = 0.0
-        self._lag = 0.0
+        self.lag = 0.0  # how late the recent beats were, in seconds
+        self._calls = calls
         self._groups: list[set[LiveCall]] = [set() for _ in range(_GROUPS)]
         self._turn = asyncio.Lock()
         self._bulk_seconds = 0.0
         self._requests: list[tuple[Sequence[Recognizer], asyncio.Future[Batch]]] = []
-
-    @property
-    def overloaded(self) -> bool:
-        return self._lag > _OVERLOADED_LAG_SECONDS
 
     @contextmanager
     def beating(self, live: LiveCall) -> Iterator[None]:
@@ -80,8 +77,8 @@ class Scheduler:
                 previous = started
                 if ready := [live for live in group if not live.slowed]:
                     self._beat(ready)
-                    LAG.observe(time.monotonic() - due)
-                self._lag += _LAG_SMOOTHING * (time.monotonic() - due - self._lag)
+                LAG.observe(late := time.monotonic() - due)
+                self.lag += _LAG_SMOOTHING * (late - self.lag)
                 due = max(due, started)
 
     def _beat(self, ready: list[LiveCall]) -> None:
@@ -112,13 +109,13 @@ class Scheduler:
                 self._bulk_seconds += time.monotonic() - started
 
     async def advance(self, recognizers: Sequence[Recognizer]) -> Batch:
-        """For clients that wait for each reply: advance at once, with any others that are waiting."""
+        """For clients that wait for each reply: advance soon, with any others that are waiting."""
         if sum(recognizer.pending for recognizer in recognizers) >= _PROMPT_SAMPLES:
             async with self.turn():
                 return advance(recognizers)
         loop = asyncio.get_running_loop()
         if not self._requests:
-            loop.call_soon(self._answer_requests)
+            loop.call_later(_BEAT_SECONDS if self._calls.used > CROWD else 0, self._answer_requests)
         answer: asyncio.Future[Batch] = loop.create_future()
         self._requests.append((recognizers, answer))
         return await answer

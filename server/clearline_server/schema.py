@@ -11,7 +11,7 @@ _REFUSALS = {
     400: "A bad option or body",
     401: "No API key, or a wrong one",
     403: "A page from another origin",
-    408: "The upload stood still",
+    408: "The body came too slowly",
     413: "Too many bytes, files or seconds of audio",
     415: "The body is not multipart",
     503: "Too many uploads at once: see Retry-After",

@@ -4,6 +4,7 @@ import asyncio
 
 from starlette.requests import HTTPConnection
 
+from clearline.errors import ClearlineError
 from clearline_server.catalogue import Catalogue
 from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
@@ -16,12 +17,18 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalogue = Catalogue(settings)
-        self.scheduler = Scheduler()
         self.calls = Slots("calls", settings.max_calls)
+        self.scheduler = Scheduler(self.calls)
         self.uploads = Slots("uploads", settings.max_uploads)
         self.ports = Slots("ports", settings.max_udp_ports)
         # Decoded audio can be far larger than its file, so few uploads hold any at a time.
         self.decoding = asyncio.Semaphore(_DECODED_AT_ONCE)
+
+    def check_room(self, most_lag: float) -> None:
+        """Raise `busy` unless there is room for another call. Costly calls fill the core before the limit."""
+        self.calls.check()
+        if self.scheduler.lag > most_lag:
+            raise ClearlineError("busy", "the server is running late with the calls that it has")
 
 
 def service_of(connection: HTTPConnection) -> Service:

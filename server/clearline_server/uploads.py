@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,30 +34,55 @@ class Upload:
     problem: Problem | None = None
 
 
-Group = list[tuple[Upload, Floats]]
+class _Decoder:
+    """Decodes a request's files in order, a few minutes of audio at a time."""
+
+    def __init__(self, files: list[Part], settings: Settings) -> None:
+        self.uploads: list[Upload] = []
+        self._files = files
+        self._settings = settings
+        self._seconds = 0.0
+
+    def next_group(self) -> list[tuple[Upload, Floats]]:
+        group, enough, settings = [], self._seconds + _GROUP_SECONDS, self._settings
+        while self._seconds < enough and len(self.uploads) < len(self._files):
+            part = self._files[len(self.uploads)]
+            self.uploads.append(upload := Upload(part.filename))
+            try:
+                samples = read_audio(part.data, part.filename, settings.max_audio_seconds)
+            except ClearlineError as error:
+                upload.problem = problem_of(error)
+                # Finding that a file is too long took the work of decoding that much.
+                self._seconds += settings.max_audio_seconds if error.code == "audio-too-long" else 0
+            else:
+                group.append((upload, samples))
+                upload.seconds = len(samples) / RATE
+                self._seconds += upload.seconds
+            FILES.labels(upload.problem.code if upload.problem else "read").inc()
+            if self._seconds > settings.max_request_seconds:
+                message = f"the files hold more than {settings.max_request_seconds:g} s of audio in all"
+                raise ClearlineError("audio-too-long", message)
+        return group
 
 
 async def recognise_files(request: Request, files: list[Part], choice: Choice) -> list[Upload]:
     service = service_of(request)
     Recognizer(*choice)  # refuses a bad grammar before any file is decoded
-    uploads = [Upload(part.filename) for part in files]
-    started = time.monotonic()
-    groups = _decode(files, uploads, service.settings)
-    while not await request.is_disconnected():
+    started, decoder = time.monotonic(), _Decoder(files, service.settings)
+    while len(decoder.uploads) < len(files):
         async with service.decoding:
-            # A decoder cannot be stepped, and spends its time outside the interpreter.
-            group = await asyncio.to_thread(lambda: next(groups, None))
-            if group is None:
-                log("upload", files=len(files), seconds=round(time.monotonic() - started, 2))
-                return uploads
-            await _recognise(request, group, choice)
-    raise ClearlineError("disconnected", "the client has gone")
+            await _check_connected(request)
+            await _recognise_group(request, decoder, choice)
+    log("upload", files=len(files), seconds=round(time.monotonic() - started, 2))
+    return decoder.uploads
 
 
-async def _recognise(request: Request, group: Group, choice: Choice) -> None:
-    slices = transcribe_slices(
-        [Audio(samples, np.zeros(len(samples), bool), True) for _, samples in group], *choice
-    )
+async def _recognise_group(request: Request, decoder: _Decoder, choice: Choice) -> None:
+    """Decoded audio lives only as long as this call."""
+    # Decoding cannot be cut into slices, and spends its time outside the interpreter.
+    group = await asyncio.to_thread(decoder.next_group)
+    audio = [Audio(samples, np.zeros(len(samples), bool), True) for _, samples in group]
+    slices = transcribe_slices(audio, *choice)
     while True:
         async with service_of(request).scheduler.turn():
             finals = next(slices, None)
@@ -67,25 +91,9 @@ async def _recognise(request: Request, group: Group, choice: Choice) -> None:
         for index, final in finals:
             group[index][0].finals.append(final)
         count_finals(final for _, final in finals)
+        await _check_connected(request)
 
 
-def _decode(files: list[Part], uploads: list[Upload], settings: Settings) -> Iterator[Group]:
-    """A few minutes of audio at a time."""
-    group: Group = []
-    total = grouped = 0.0
-    for part, upload in zip(files, uploads, strict=True):
-        try:
-            group.append((upload, read_audio(part.data, part.filename, settings.max_audio_seconds)))
-            upload.seconds = len(group[-1][1]) / RATE
-        except ClearlineError as error:
-            upload.problem = problem_of(error)
-            upload.seconds = settings.max_audio_seconds if error.code == "audio-too-long" else 0
-        FILES.labels(upload.problem.code if upload.problem else "read").inc()
-        total += upload.seconds
-        if total > settings.max_request_seconds:
-            message = f"the files hold more than {settings.max_request_seconds:g} s of audio in all"
-            raise ClearlineError("audio-too-long", message)
-        if total - grouped >= _GROUP_SECONDS:
-            yield group
-            group, grouped = [], total
-    yield group
+async def _check_connected(request: Request) -> None:
+    if await request.is_disconnected():
+        raise ClearlineError("disconnected", "the client has gone")

@@ -50,3 +50,12 @@ def test_a_damaged_header_gives_samples_or_a_clear_error():
         except ClearlineError:
             refused += 1
     assert 0 < refused < 300
+
+
+def test_after_a_flush_the_stream_may_go_on_mid_sample_or_start_a_new_file():
+    stream, wide = PcmStream(8000), wav(16000, 1)
+    pieces = [*stream.push(WAV[:1001]), stream.flush(), *stream.push(WAV[1001:] + b"\0"), stream.flush()]
+    np.testing.assert_array_equal(np.concatenate(pieces), SPEECH)
+    np.testing.assert_allclose(
+        np.concatenate([*stream.push(wide), stream.flush()]), read_audio(wide), atol=1e-4
+    )

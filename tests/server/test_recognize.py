@@ -1,4 +1,7 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ import clearline
 from clearline.audio.files import encode_audio
 from clearline.audio.resampling import resample
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
-from tests.server.support import SPEECH, WAV, http, silence, upload
+from tests.server.support import SPEECH, WAV, http, metric, silence, upload, wait_for
 
 FORM = {"Content-Type": "multipart/form-data; boundary=x"}
 PART = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.wav"\r\n\r\n' + WAV + b"\r\n"
@@ -101,3 +104,23 @@ def test_the_openapi_document_lists_every_option(server):
         clearline.Options.model_fields
     )
     assert http.get(f"{server.http}/docs").status_code == 200
+
+
+def test_more_uploads_than_are_decoded_at_once_each_get_their_own_answer(server):
+    files = [encode_audio(np.concatenate([silence(seconds), SPEECH])) for seconds in range(9)]
+    with ThreadPoolExecutor(len(files)) as pool:
+        responses = list(pool.map(lambda file: upload(server, file), files))
+    starts = [response.json()["results"][0]["finals"][0]["words"][0]["start"] for response in responses]
+    assert np.diff(starts) == pytest.approx([1] * 8, abs=0.3)
+
+
+def test_an_abandoned_upload_is_dropped(server):
+    def count(name, **labels):
+        return metric(server, f"clearline_{name}_total", **labels)
+
+    read, dropped = count("files", outcome="read"), count("refusals", code="disconnected")
+    body = PART.replace(WAV, encode_audio(silence(1800), ".flac")) + b"--x--\r\n"
+    with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+        connection.request("POST", "/v1/recognize", body, FORM)
+        wait_for(lambda: count("files", outcome="read") > read)
+    wait_for(lambda: count("refusals", code="disconnected") > dropped)

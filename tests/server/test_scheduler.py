@@ -4,9 +4,13 @@ import time
 import pytest
 
 from clearline.call.call import Call
+from clearline.errors import ClearlineError
 from clearline.recognizer import Recognizer
 from clearline_server import scheduler as module
+from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
+from clearline_server.service import Service
+from clearline_server.settings import Settings
 from tests.server.support import PATIENCE, SPEECH, rtp
 
 
@@ -27,7 +31,7 @@ class Live:
 
 def run(scenario):
     async def main():
-        scheduler = Scheduler()
+        scheduler = Scheduler(Slots("calls", 1))
         beat = asyncio.create_task(scheduler.run())
         async with asyncio.timeout(PATIENCE):
             await scenario(scheduler)
@@ -58,7 +62,7 @@ def test_waiting_requests_share_one_batch(monkeypatch):
 
     async def scenario(scheduler):
         quiet, speaking = Recognizer(), Recognizer()
-        speaking.feed(SPEECH[:12000])
+        speaking.feed(SPEECH[:7900])
         (nothing,), (events,) = await asyncio.gather(
             scheduler.advance([quiet]), scheduler.advance([speaking])
         )
@@ -79,12 +83,20 @@ def test_a_fault_fails_its_batch_and_the_beat_goes_on(monkeypatch):
     run(scenario)
 
 
-def test_the_servers_own_stall_is_overload_and_not_the_callers_silence():
+def test_the_servers_own_stall_is_lag_and_not_the_callers_silence():
     async def scenario(scheduler):
         await until(lambda: scheduler.now > 0)
         before = scheduler.now
         time.sleep(2.2)
         await until(lambda: scheduler.now > before)
-        assert scheduler.overloaded and scheduler.now - before == pytest.approx(0.5, abs=0.49)
+        assert scheduler.lag > 0.1 and scheduler.now - before == pytest.approx(0.5, abs=0.49)
 
     run(scenario)
+
+
+def test_a_server_that_runs_late_has_no_room_below_its_limit():
+    service = Service(Settings())
+    service.scheduler.lag = 0.3
+    service.check_room(most_lag=0.5)
+    with pytest.raises(ClearlineError, match="running late"):
+        service.check_room(most_lag=0.1)

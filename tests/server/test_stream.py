@@ -107,6 +107,14 @@ def test_listen_starts_anew_at_its_place_in_the_stream(server):
     assert second["words"][0]["start"] > at * 0.02 and second["value"] != first["value"]
 
 
+def test_listening_comes_after_the_earlier_answers(server):
+    listen = json.dumps({"type": "listen", "grammar": "boolean"})
+    packets = rtp(np.concatenate([SPEECH, silence(1.2)]))
+    events = converse(server, [*packets, listen, END], "/v1/stream?grammar=digits?length=8")
+    earlier, listening, last = events[-3:]
+    assert (earlier["value"], listening, last["value"]) == ("41592608", {"type": "listening"}, None)
+
+
 def test_a_packet_may_come_in_fragments(server, alone):
     messages = [[packet[:5], packet[5:]] if i % 3 else packet for i, packet in enumerate(rtp())]
     assert words(converse(server, [*messages, END])) == words(alone)

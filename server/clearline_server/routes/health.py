@@ -12,6 +12,9 @@ from clearline_server.service import service_of
 
 router = APIRouter()
 
+# Well short of where calls are refused, so that a load balancer turns elsewhere first.
+_READY_LAG_SECONDS = 0.1
+
 
 class Health(BaseModel):
     status: str = "ok"
@@ -26,11 +29,8 @@ async def health() -> Health:
 @router.get("/readyz", response_model=Health, responses={503: {"model": Refusal}})
 async def readiness(request: Request) -> Response | Health:
     """Able to take another call: below the call limit, and keeping up with those it has."""
-    service = service_of(request)
     try:
-        service.calls.check()
-        if service.scheduler.overloaded:
-            raise ClearlineError("busy", "recognition is running late")
+        service_of(request).check_room(_READY_LAG_SECONDS)
     except ClearlineError as error:
         return problem_response(request, error)
     return Health()

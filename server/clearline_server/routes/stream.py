@@ -163,6 +163,9 @@ class StreamCall:
                 # A new grammar may have to be compiled.
                 async with self._scheduler.turn():
                     self.call.listen(*choice)
+                    self.deliver(*advance_calls([self.call]))
+                # Whatever came before this belongs to the earlier recognition.
+                self._outbox.put_nowait(json.dumps({"type": "listening"}))
             case "start-timers":
                 self.call.start_timers()
             case "udp":

@@ -21,7 +21,7 @@ Reply = dict[str, Any]
 _ASTERISK_SUBPROTOCOL = "ws"
 _UNKNOWN = "[unk]"
 _MOST_RUNNERS_UP = 10
-_WORTH_ADVANCING = RATE // 50
+_WORTH_ADVANCING = RATE // 10
 
 
 class Config(BaseModel):

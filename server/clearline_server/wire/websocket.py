@@ -10,7 +10,7 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from websockets.frames import CloseCode, Frame
 
 from clearline.errors import ClearlineError
-from clearline_server.limits import Chatter
+from clearline_server.limits import CROWD, Chatter
 from clearline_server.wire.shortcut import Shortcut
 from clearline_server.wire.valve import TRICKLE_BYTES, Valve
 
@@ -20,7 +20,6 @@ Sink = Callable[[bytes], bool]
 CLOSING_SECONDS = 2
 
 _SINK_EXTENSION = "clearline.sink"
-_CROWD = 16  # connections; with fewer, reading each packet as it comes is cheap enough
 _UNSENT_BYTES = 4 << 20
 _LINGER_SECONDS = 15
 
@@ -51,7 +50,7 @@ class CallProtocol(WebSocketsSansIOProtocol):
             return
         # Without a sink the protocol is one whose clients wait for each reply, and resting would slow them.
         is_trickle = len(data) < TRICKLE_BYTES and self._sink is not None
-        self._valve.may_rest = is_trickle and len(self.connections) > _CROWD
+        self._valve.may_rest = is_trickle and len(self.connections) > CROWD
         self._valve.receive(data)
 
     def _parse(self, data: bytes) -> None:
