@@ -8,7 +8,7 @@ from clearline.options import Options, validated
 from clearline.results import Failure, Transcript
 from clearline.rtp.payloads import PAYLOAD_TYPES, PayloadTypes
 from clearline_client import uploads
-from clearline_client.endpoint import Endpoint, merged
+from clearline_client.endpoint import Endpoint, chosen, merged
 from clearline_client.packetizer import Packetizer
 from clearline_client.settings import Sending
 from clearline_client.stream import AsyncStream, EventHandler
@@ -42,7 +42,10 @@ class AsyncClient:
             Sending, {name: keywords.pop(name) for name in Sending.model_fields if name in keywords}
         )
         packetizer = Packetizer(sending, self._payload_types)
-        return AsyncStream(self._endpoint, merged(options, keywords), packetizer, not sending.fast, on_event)
+        query = chosen(merged(options, keywords))
+        if changed := sorted(self._payload_types.items() - PAYLOAD_TYPES.items()):
+            query["payload_types"] = ",".join(f"{number}={name}" for number, name in changed)
+        return AsyncStream(self._endpoint, query, packetizer, not sending.fast, on_event)
 
     async def recognize(
         self, files: Iterable[uploads.File] | Path | str, options: Options | None = None, **keywords: Any

@@ -3,8 +3,7 @@
 import asyncio
 import json
 import logging
-from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from types import TracebackType
 from typing import Any, Self
@@ -23,6 +22,7 @@ from clearline.errors import ClearlineError
 from clearline.options import Options
 from clearline.results import Event, Final, Problem
 from clearline.units import RATE, Mask
+from clearline_client.backlog import Backlog
 from clearline_client.endpoint import Endpoint, chosen, merged
 from clearline_client.packetizer import Outgoing, Packetizer
 
@@ -30,6 +30,8 @@ EventHandler = Callable[[Event], object]
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _EVENT_TYPES = ("speech-start", "partial", "final")
+# These can come at any moment, so they are not the answer to a `listen`.
+_PACKET_ERRORS = ("bad-packet", "timestamp-leap")
 _MOST_CAUGHT_UP_SECONDS = 0.1
 _CLOSE_SECONDS = 2
 # At debug level the library would log our key, the audio and the digits.
@@ -57,19 +59,19 @@ class AsyncStream:
     def __init__(
         self,
         endpoint: Endpoint,
-        options: Options,
+        query: Mapping[str, object],
         packetizer: Packetizer,
         paced: bool,
         on_event: EventHandler | None,
     ) -> None:
         self.finals: list[Final] = []
-        self._endpoint, self._options, self._packetizer, self._paced = endpoint, options, packetizer, paced
-        self._events: deque[Event] = deque()
-        self._on_event = on_event or self._events.append
+        self._endpoint, self._query, self._packetizer, self._paced = endpoint, query, packetizer, paced
+        self._events = Backlog(self.finals)
+        self._on_event = on_event or self._events.add
         self._news = asyncio.Event()
         self._problem: Problem | None = None
         self._udp_port: int | None = None
-        self._finals_taken = 0
+        self._finals_taken = self._unanswered_listens = 0
         self._due = 0.0
         self._ended = False
 
@@ -77,7 +79,7 @@ class AsyncStream:
         endpoint = self._endpoint
         try:
             self._socket = await connect(
-                f"{endpoint.websocket}{STREAM_PATH}?{urlencode(chosen(self._options))}",
+                f"{endpoint.websocket}{STREAM_PATH}?{urlencode(self._query)}",
                 additional_headers=endpoint.headers,
                 ssl=endpoint.tls,
                 compression=None,
@@ -129,10 +131,16 @@ class AsyncStream:
         await self._transmit(self._packetizer.press(keys))
 
     async def listen(self, options: Options | None = None, **keywords: Any) -> None:
-        """Start a new recognition. `next_final` skips the finals that have come so far."""
+        """Start a new recognition. Once the server accepts it, `next_final` skips all earlier answers."""
         self._require_open()
-        await self._control({"type": "listen", **chosen(merged(options, keywords))})
-        self._finals_taken = len(self.finals)
+        message = json.dumps({"type": "listen", **chosen(merged(options, keywords))})
+        await self._transmit(self._packetizer.flush())
+        self._unanswered_listens += 1
+        await self._write(message)
+        while self._unanswered_listens and not self._reader.done():
+            await self._wait_for_news()
+        if self._unanswered_listens or (self._problem and self._problem.code not in _PACKET_ERRORS):
+            self._check()
 
     async def start_timers(self) -> None:
         """Start the no-input timer that `hold_timers` held, as when a prompt has ended."""
@@ -166,15 +174,19 @@ class AsyncStream:
     async def next_event(self) -> Event | None:
         """Wait for an event; None once the call is over."""
         await self._wait(lambda: bool(self._events))
-        return self._events.popleft() if self._events else None
+        return self._events.take() if self._events else None
 
     async def next_final(self) -> Final | None:
         """Wait for a final; None once the call is over."""
-        await self._wait(lambda: len(self.finals) > self._finals_taken)
-        if len(self.finals) == self._finals_taken:
+        await self._wait(self._has_final)
+        if not self._has_final():
             return None
         self._finals_taken += 1
         return self.finals[self._finals_taken - 1]
+
+    def _has_final(self) -> bool:
+        """Until a `listen` is answered, any final belongs to the question before it."""
+        return not self._unanswered_listens and len(self.finals) > self._finals_taken
 
     async def _control(self, message: dict[str, Any]) -> None:
         await self._transmit(self._packetizer.flush())
@@ -211,8 +223,11 @@ class AsyncStream:
             self._check()
             if self._reader.done():
                 return
-            self._news.clear()
-            await self._news.wait()
+            await self._wait_for_news()
+
+    async def _wait_for_news(self) -> None:
+        self._news.clear()
+        await self._news.wait()
 
     def _check(self) -> None:
         if problem := self._problem:
@@ -247,7 +262,10 @@ class AsyncStream:
         try:
             message = json.loads(text)
             if message["type"] == "error":
-                self._problem = self._problem or Problem.model_validate(message)
+                self._note_problem(Problem.model_validate(message))
+            elif message["type"] == "listening" and self._unanswered_listens:
+                self._unanswered_listens -= 1
+                self._finals_taken = len(self.finals)
             elif message["type"] == "udp":
                 self._udp_port = int(message["port"])
             elif message["type"] in _EVENT_TYPES:
@@ -258,3 +276,10 @@ class AsyncStream:
         except (ValueError, LookupError, TypeError):
             raise self._error("bad-reply", f"{self._endpoint.websocket} is not a Clearline server") from None
         return None
+
+    def _note_problem(self, problem: Problem) -> None:
+        if self._unanswered_listens and problem.code not in _PACKET_ERRORS:
+            self._unanswered_listens -= 1
+            self._problem = problem
+        else:
+            self._problem = self._problem or problem

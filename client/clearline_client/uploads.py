@@ -1,5 +1,6 @@
 """Recognising whole files over REST."""
 
+import asyncio
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
@@ -14,11 +15,13 @@ from clearline.results import Failure, Problem, Transcript
 from clearline_client.endpoint import Endpoint, chosen
 
 File = Path | str | tuple[str, bytes]
-_Loaded = tuple[str, bytes] | Failure
+_Part = tuple[str, bytes]
+_Loaded = _Part | Failure
 
 # Well inside a server's default limits on one request.
 _MOST_FILES, _MOST_BYTES = 500, 16 << 20
 _ANSWER_SECONDS = 600
+_BUSY_WAITS = (1, 2, 4, 8)  # seconds; none is shorter than the server's Retry-After
 
 
 class _Reply(BaseModel):
@@ -32,9 +35,10 @@ async def recognize(
     timeout = httpx.Timeout(_ANSWER_SECONDS, connect=endpoint.timeout)
     # Plain HTTP has nothing to verify, and loading the certificates would cost more than a short file.
     async with httpx.AsyncClient(timeout=timeout, verify=endpoint.tls or False, trust_env=False) as http:
+        uploader = _Uploader(http, endpoint, options)
         for batch in _batches(map(_load, files)):
             parts = [part for part in batch if not isinstance(part, Failure)]
-            answers = iter(await _post(http, endpoint, parts, options) if parts else ())
+            answers = iter(await uploader.recognize(parts) if parts else ())
             results += [
                 part if isinstance(part, Failure) else next(answers).model_copy(update={"file": part[0]})
                 for part in batch
@@ -42,26 +46,61 @@ async def recognize(
     return results
 
 
-async def _post(
-    http: httpx.AsyncClient, endpoint: Endpoint, parts: list[tuple[str, bytes]], options: Options
-) -> list[Transcript | Failure]:
-    form = [
-        ("file", (PurePath(name).name.encode(errors="replace").decode() or "audio", data))
-        for name, data in parts
-    ]
-    try:
-        response = await http.post(
-            endpoint.http + RECOGNIZE_PATH, params=chosen(options), files=form, headers=endpoint.headers
-        )
-    except httpx.HTTPError as error:
-        raise endpoint.unreachable(error) from None
-    try:
-        results = _Reply.model_validate_json(response.content).results
-    except ValidationError:
-        results = []
-    if len(results) != len(parts):
-        raise endpoint.refusal(response.status_code, response.content)
-    return results
+class _Uploader:
+    def __init__(self, http: httpx.AsyncClient, endpoint: Endpoint, options: Options) -> None:
+        self._http, self._endpoint, self._options = http, endpoint, options
+        self._answered = False
+
+    async def recognize(self, parts: list[_Part]) -> list[Transcript | Failure]:
+        """A failed request raises only while there are no results that raising would lose."""
+        try:
+            return await self._recognize(parts)
+        except ClearlineError as error:
+            if not self._answered:
+                raise
+            return [_failure(name, error) for name, _ in parts]
+
+    async def _recognize(self, parts: list[_Part]) -> list[Transcript | Failure]:
+        response = await self._post(parts)
+        for seconds in _BUSY_WAITS:
+            if response.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
+            await asyncio.sleep(seconds)
+            response = await self._post(parts)
+        try:
+            results = _Reply.model_validate_json(response.content).results
+        except ValidationError:
+            results = []
+        if len(results) == len(parts):
+            self._answered = True
+            return results
+        refusal = self._endpoint.refusal(response.status_code, response.content)
+        if response.status_code != httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+            raise refusal
+        # This server's limits may be below ours, so only a file that is refused alone is to blame.
+        if half := len(parts) // 2:
+            return await self.recognize(parts[:half]) + await self.recognize(parts[half:])
+        return [_failure(parts[0][0], refusal)]
+
+    async def _post(self, parts: list[_Part]) -> httpx.Response:
+        endpoint = self._endpoint
+        form = [
+            ("file", (PurePath(name).name.encode(errors="replace").decode() or "audio", data))
+            for name, data in parts
+        ]
+        try:
+            return await self._http.post(
+                endpoint.http + RECOGNIZE_PATH,
+                params=chosen(self._options),
+                files=form,
+                headers=endpoint.headers,
+            )
+        except httpx.HTTPError as error:
+            raise endpoint.unreachable(error) from None
+
+
+def _failure(name: str, error: ClearlineError) -> Failure:
+    return Failure(file=name, error=Problem(code=error.code, message=error.message))
 
 
 def _load(file: File) -> _Loaded:
@@ -70,7 +109,7 @@ def _load(file: File) -> _Loaded:
     try:
         return str(file), read_bytes(Path(file))
     except ClearlineError as error:
-        return Failure(file=str(file), error=Problem(code=error.code, message=error.message))
+        return _failure(str(file), error)
 
 
 def _batches(files: Iterable[_Loaded]) -> Iterator[list[_Loaded]]:

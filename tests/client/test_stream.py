@@ -53,6 +53,7 @@ def test_a_dialogue(scripted):
         peer.answer("one")
         peer.listen = peer.control()
         peer.before_listen = 1 + len(peer.packets)
+        peer.say(type="listening")
         peer.say(type="something-new")
         peer.answer("yes")
         peer.controls = [peer.control(), peer.control()]
@@ -105,10 +106,68 @@ def test_an_error_does_not_cost_the_finals_that_follow_it(scripted):
         answer_at_the_end(peer)
 
     with Client(scripted(script)[0]).stream() as stream:
-        stream.listen(grammar="banana")
         with pytest.raises(StreamError, match="unknown word"):
-            stream.next_final()
-    assert stream.finals[0].text == "four"
+            stream.listen(grammar="banana")
+        stream.end()
+        assert stream.next_final().text == "four"
+
+
+def test_a_late_final_does_not_answer_the_next_question(scripted):
+    def script(peer):
+        peer.control()
+        peer.say(type="error", code="timestamp-leap", message="a gap was shortened")
+        peer.answer("one")
+        peer.say(type="listening")
+        peer.answer("yes")
+        peer.control()
+
+    with Client(scripted(script)[0]).stream() as stream:
+        stream.listen(grammar="boolean")
+        with pytest.raises(StreamError, match="gap"):
+            stream.start_timers()
+        assert stream.next_final().text == "yes"
+    assert [final.text for final in stream.finals] == ["one", "yes"]
+
+
+def test_a_listen_that_was_cancelled_still_skips_earlier_answers(scripted):
+    def script(peer):
+        peer.control()
+        peer.answer("one")
+        peer.control()
+        peer.say(type="listening")
+        peer.answer("yes")
+
+    async def run():
+        async with AsyncClient(scripted(script)[0]).stream() as stream:
+            listening = asyncio.create_task(stream.listen(grammar="boolean"))
+            while (await stream.next_event()).type != "final":
+                pass
+            listening.cancel()
+            final, _ = await asyncio.gather(stream.next_final(), stream.end())
+            return final.text
+
+    assert asyncio.run(run()) == "yes"
+
+
+def test_listen_does_not_outwait_the_connection(scripted):
+    url, _ = scripted(lambda peer: peer.control())
+    with pytest.raises(StreamError, match="closed the call"), Client(url).stream() as stream:
+        stream.listen(grammar="boolean")
+        pytest.fail("listen returned without an answer")
+
+
+def test_unread_partials_are_bounded_but_no_final_is_lost(scripted, monkeypatch):
+    def script(peer):
+        for text in "abcde":
+            peer.answer(text)
+        peer.control()
+
+    monkeypatch.setattr("clearline_client.backlog._MOST_KEPT", 2)
+    with Client(scripted(script)[0]).stream() as stream:
+        assert [stream.next_final().text for _ in range(5)] == list("abcde")
+        stream.end()
+        unread = [event.text.upper() if event.type == "final" else event.text for event in stream]
+    assert "".join(unread) == "ABCdDeE"
 
 
 def test_a_frozen_server_is_noticed():
