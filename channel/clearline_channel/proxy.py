@@ -91,7 +91,8 @@ class _Proxy:
                     response.headers[name] = value
             return response
         except (OSError, WebSocketException):
-            return _refusal(client, HTTPStatus.BAD_GATEWAY, "unreachable", "the link cannot reach its server")
+            message = "the link cannot reach its server: is it up and ready, at the link's --to address?"
+            return _refusal(client, HTTPStatus.BAD_GATEWAY, "unreachable", message)
         self._servers[client] = server
         # This also covers a client whose handshake goes on to fail.
         client.connection_lost_waiter.add_done_callback(lambda _: self._abandon(client))

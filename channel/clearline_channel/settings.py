@@ -25,6 +25,12 @@ PRESETS: dict[str, dict[str, object]] = {
 }
 # These describe a recording; a link in front of a sender carries whatever packets it is given.
 RECORDING_ONLY = ("codec", "packet_ms", "fill")
+_PARTNERS = {
+    "loss": ("burst",),
+    "noise": ("noise_rate", "sinr_db", "noise_ms"),
+    "background": ("snr_db",),
+    "stall_ms": ("stall_every_s",),
+}
 
 
 def _between(low: float, high: float, hint: str = "") -> AfterValidator:
@@ -83,6 +89,17 @@ class LinkSettings(BaseModel):
     @property
     def loss_model(self) -> GilbertElliott:
         return _parse_gemodel(self.gemodel) if self.gemodel else GilbertElliott.of(self.loss, self.burst)
+
+    def refuse_idle_options(self) -> None:
+        """An option given without its partner does nothing, and a tester would trust damage never done.
+
+        Not a validator, as a sweep or a condition may supply the partner later.
+        """
+        for partner, names in _PARTNERS.items():
+            for name in self.model_fields_set.intersection(names):
+                if partner not in self.model_fields_set:
+                    given, needed = (f"--{option.replace('_', '-')}" for option in (name, partner))
+                    raise ClearlineError("bad-option", f"{given} does nothing without {needed}")
 
     @model_validator(mode="before")
     @classmethod

@@ -16,6 +16,7 @@ MOST_PHRASE_WORDS = 20_000
 MOST_DIGITS = 64
 _CARD_LENGTHS = range(13, 20)
 _BUILTIN = re.compile(r"(?:builtin:(?:\w+/)?)?(digits|card|boolean|words)\s*(?:\?(.*))?", re.DOTALL)
+_BUILT_IN = "; the built-in grammars are digits, digits?length=4, card, boolean and words"
 State = TypeVar("State", bound=Hashable)
 
 
@@ -73,7 +74,11 @@ def parse_grammar(text: str, vocabulary: Sequence[str]) -> Grammar:
         return _phrases(text, vocabulary)
     name, parameters = builtin[1], builtin[2] or ""
     if name == "words":
-        loop = [word for phrase in _split_phrases(parameters, vocabulary) for word in phrase]
+        loop = [
+            word
+            for phrase in _split_phrases(parameters or "|".join(vocabulary), vocabulary)
+            for word in phrase
+        ]
         return _explore(
             tuple(dict.fromkeys(loop)), False, lambda _, __: True, lambda any_: 0 if any_ else None
         )
@@ -83,7 +88,9 @@ def parse_grammar(text: str, vocabulary: Sequence[str]) -> Grammar:
         return _phrases("yes|no", vocabulary)
     digits = tuple(word for word in vocabulary if word in DIGIT_OF)
     if missing := [word for word, digit in DIGIT_OF.items() if digit not in map(DIGIT_OF.get, digits)]:
-        raise _bad(f"{name} needs the word {missing[0]!r}; {_known(vocabulary)}")
+        raise _bad(
+            f"{name} needs the word {missing[0]!r}; {_known(vocabulary)}; grammar=words takes any of them"
+        )
     return _card(digits) if name == "card" else _digits(digits, parameters)
 
 
@@ -150,7 +157,9 @@ def _split_phrases(text: str, vocabulary: Sequence[str]) -> list[tuple[str, ...]
         raise _bad(f"it has more than {MOST_PHRASES:,} phrases or {MOST_PHRASE_WORDS:,} words")
     known = set(vocabulary)
     if unknown := next((word for phrase in phrases for word in phrase if word not in known), None):
-        raise _bad(f"unknown word {unknown[:40]!r}; {_known(vocabulary)}")
+        raise _bad(
+            f"unknown word {unknown[:40]!r}; {_known(vocabulary)}{_BUILT_IN if len(phrases) == 1 else ''}"
+        )
     return phrases
 
 

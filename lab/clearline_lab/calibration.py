@@ -46,7 +46,7 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
         return False
     rng = np.random.default_rng(0)
     backgrounds = [x for kind in noises.values() for x in kind if len(x) > 20_000 and x.any()]
-    options = Options(grammar="words?" + "|".join(vocabulary), threshold=0)
+    options = Options(grammar="words", threshold=0)
     answers: list[Trial] = []
     words: list[Trial] = []
     for line in _LINES:

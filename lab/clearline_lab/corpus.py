@@ -14,6 +14,7 @@ from clearline.errors import ClearlineError
 from clearline.text import DIGIT_OF, spoken_words
 from clearline.units import RATE, Floats
 
+_EXPECTED = 'a folder with a folder for each word, or lines like {"audio_filepath": "a.wav", "text": "one"}'
 _NOT_AUDIO = {".txt", ".md", ".json", ".jsonl", ".csv", ".db", ".ini"}
 
 
@@ -35,7 +36,7 @@ def read_corpus(paths: Iterable[Path]) -> list[Utterance]:
     for path in paths:
         found = list(_word_folders(path) if path.is_dir() else _manifest(path))
         if not found:
-            raise ClearlineError("bad-corpus", f"{path} holds no utterances")
+            raise ClearlineError("bad-corpus", f"{path} holds no utterances: give {_EXPECTED}")
         utterances += found
     return utterances
 
@@ -55,7 +56,9 @@ def _manifest(path: Path) -> Iterator[Utterance]:
             row = json.loads(line)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", "too large")
-            raise ClearlineError("bad-corpus", f"{where} is not one JSON object ({cause})") from None
+            raise ClearlineError(
+                "bad-corpus", f"{where} is not one JSON object ({cause}): give {_EXPECTED}"
+            ) from None
         for key in ("audio_filepath", "text"):
             if not isinstance(row, dict) or not isinstance(row.get(key), str):
                 raise ClearlineError("bad-corpus", f'{where} needs "{key}", as a quoted string')

@@ -145,3 +145,10 @@ def test_degrade_does_not_overwrite_its_input(tmp_path, capsys):
     write_audio(source := tmp_path / "call.wav", SPEECH)
     assert degrade(source, source, "--loss", 1) == 2
     assert read_audio(source).any() and "overwritten" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("given", "needed"), [({"sinr_db": -10}, "--noise"), ({"burst": 3}, "--loss")])
+def test_an_option_that_would_do_nothing_is_refused(given, needed):
+    with pytest.raises(ClearlineError, match=f"does nothing without {needed}"):
+        LinkSettings(**given).refuse_idle_options()
+    LinkSettings(preset="gunfire", loss=0.1, **given).refuse_idle_options()

@@ -71,7 +71,7 @@ def test_a_tiny_model_learns_other_words(corpus, tmp_path):
     train([corpus], out, NeuralRecipe(steps=200, learning_rate=0.01, **TINY))
     said = ["rise", "hum", "fall", "fall", "rise"]
     samples = np.concatenate([word(rng, name) for name in said])
-    assert clearline.transcribe(samples, model=str(out), grammar="words?rise|fall|hum").text.split() == said
+    assert clearline.transcribe(samples, model=str(out), grammar="words").text.split() == said
 
 
 def test_a_resumed_run_gives_the_same_bytes(corpus, tmp_path, monkeypatch):

@@ -23,6 +23,7 @@ def command(
     payload_types: Annotated[str, typer.Option(help="Dynamic payload types, such as 97=opus,100=dtmf")] = "",
 ) -> None:
     """Run a lossy link in front of a server. It prints what it did to each connection."""
+    link.refuse_idle_options()
     is_udp = to.startswith("udp://")
     host, port = host_and_port(listen.removeprefix("udp://" if is_udp else "ws://"))
     serve = udp_relay if is_udp else websocket_proxy

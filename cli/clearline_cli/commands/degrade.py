@@ -16,6 +16,7 @@ def command(
     mask: Annotated[Path | None, typer.Option(help="Save which packets were lost, as a trace")] = None,
 ) -> None:
     """Damage an audio file as a bad line would, and say what was done to it."""
+    link.refuse_idle_options()
     in_use = [path for path in (source, link.trace, link.noise_file, link.background) if path]
     for output in filter(None, (target, mask)):
         if any(output.resolve() == path.resolve() for path in in_use):

@@ -39,6 +39,8 @@ def command(
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=console) as bar:
         calibrated = train(corpora, out, recipe, words, noise, share, hold_out, _reporter(bar))
     print(f"Wrote {out}" + ("" if calibrated else "; too few held-out speakers to calibrate its confidence"))
+    if not words:
+        print("It will take any speech for its own words, unless you add other speech and give --words.")
 
 
 def _reporter(bar: Progress) -> Callable[[str, float], None]:
