@@ -101,7 +101,7 @@ class Scheduler:
             if self._bulk_seconds > _BULK_SECONDS:
                 self._bulk_seconds = 0
                 # Longer than one pass of the loop: a message takes several to be read, handled and answered.
-                await asyncio.sleep(_REST_SECONDS)
+                await asyncio.sleep(_REST_SECONDS if self._calls.used else 0)
             started = time.monotonic()
             try:
                 yield

@@ -50,6 +50,7 @@ def test_verbose_json_fits_the_sdks_types(server, granularities):
 def test_silence_gives_no_text_and_a_rejected_answer_no_digits(server):
     assert create(server, encode_audio(silence(2)), response_format="verbose_json").segments == []
     assert create(server, extra_query={"grammar": "digits?length=12"}).text == "[unclear]"
+    assert create(server, extra_body={"grammar": "digits?length=12"}).text == "[unclear]"
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ import math
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from clearline.errors import ClearlineError
-from clearline.options import validated
+from clearline.options import Options, validated
 from clearline.results import Final
 from clearline_server.multipart import FILE_PART, Part, read_parts
 from clearline_server.problems import OPENAI_PATH, OpenAIRefusal
@@ -24,7 +24,9 @@ _LEAST_PROBABILITY = 1e-6
 
 
 class Form(BaseModel):
-    """Other fields, such as `prompt` and `temperature`, are accepted and have no effect."""
+    """Other fields are kept: our own options apply, and the rest, such as `prompt`, have no effect."""
+
+    model_config = ConfigDict(extra="allow")
 
     model: str = Field("", description="A loaded model's name; anything else means the default")
     language: str = Field("english", description="Only echoed")
@@ -83,7 +85,10 @@ async def transcriptions(request: Request) -> Response:
             raise ClearlineError("bad-request", f"send exactly one part named {FILE_PART!r}")
         form = _read_form([part for part in parts if part.name != FILE_PART])
         model = {"model": form.model} if form.model in service.catalogue.models else {}
-        choice = service.catalogue.choose(model | dict(request.query_params))
+        fields = {
+            name: text for name, text in (form.model_extra or {}).items() if name in Options.model_fields
+        }
+        choice = service.catalogue.choose(model | fields | dict(request.query_params))
         (upload,) = await recognise_files(request, files, choice)
     if upload.problem:
         raise ClearlineError(upload.problem.code, upload.problem.message)
