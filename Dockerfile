@@ -13,8 +13,9 @@ ENV PATH=/opt/clearline/bin:$PATH NUMBA_CACHE_DIR=/home/clearline/kernels PYTHON
 RUN clearline demo --fast
 
 EXPOSE 8000
+# The port opens only once the server is warm, and this works with TLS too.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \
-    CMD ["python", "-c", "import urllib.request as http; http.urlopen('http://127.0.0.1:8000/healthz')"]
+    CMD ["python", "-c", "import os, socket; socket.create_connection(('127.0.0.1', os.getenv('CLEARLINE_PORT') or 8000))"]
 ENTRYPOINT ["clearline"]
 # Refuses to start without CLEARLINE_API_KEY or --allow-unauthenticated.
 CMD ["serve", "--host", "0.0.0.0"]

@@ -25,7 +25,7 @@ services:
 
   client:
     <<: *clearline
-    command: send /opt/sample.wav --url ws://channel:8001
+    command: send /opt/sample.wav --url ws://channel:8001 --grammar digits?length=8
     depends_on:
       channel: {condition: service_healthy}
     healthcheck: {disable: true}

@@ -1,8 +1,9 @@
 """Collect a card number, a confirmation and a PIN on one call, asking again when needed.
 
-    python examples/dialogue.py ws://127.0.0.1:8000 card.wav yes.wav 1234#
+    python examples/dialogue.py ws://127.0.0.1:8000 clearline/sample/digits.wav '4111111111111111#' 1 1234
 
-The arguments after the address stand in for the caller: each reply is an audio file, or keys to press.
+The arguments after the address stand in for the caller: each reply is an audio file, or keys to press
+(1 is yes, 2 is no). Here the first reply is no card number, so the question is repeated.
 """
 
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from clearline import ClearlineError
 from clearline.audio.files import read_audio
 from clearline_client import Client, Stream
 
@@ -23,10 +25,10 @@ def ask(call: Stream, replies: Iterator[str], question: str, grammar: str) -> st
         print(question)
         call.listen(grammar=grammar, no_input_ms=3000)
         reply = next(replies, "")
-        if Path(reply).is_file():
-            call.send(read_audio(Path(reply)))
-        else:
+        if set(reply) <= set("0123456789*#"):
             call.press(reply)
+        else:
+            call.send(read_audio(Path(reply)))
         call.send(PAUSE)
         final = call.next_final()
         if final and final.value:
@@ -44,6 +46,11 @@ def collect(call: Stream, replies: Iterator[str]) -> tuple[str, str]:
 
 
 if __name__ == "__main__":
-    with Client(sys.argv[1]).stream() as call:
-        card, pin = collect(call, iter(sys.argv[2:]))
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    try:
+        with Client(sys.argv[1]).stream(fast=True) as call:
+            card, pin = collect(call, iter(sys.argv[2:]))
+    except ClearlineError as error:
+        sys.exit(error.message)
     print(f"Thank you: I have a {len(pin)}-digit PIN for the card ending {card[-4:]}.")

@@ -1,4 +1,7 @@
-"""OpenAI's own SDK, pointed at Clearline.  python examples/openai_client.py http://127.0.0.1:8000 FILE"""
+"""OpenAI's own SDK, pointed at Clearline. It needs `pip install openai`.
+
+python examples/openai_client.py http://127.0.0.1:8000 FILE
+"""
 
 import os
 import sys

@@ -30,10 +30,13 @@ def print_results(results: Iterable[Transcript | Failure], as_json: bool, named:
 
 def describe(finals: Iterable[Final]) -> str:
     """The words heard. A guess that was rejected is marked, so that nobody takes it for an answer."""
-    return " ".join(
-        final.text if final.status == "match" else f"[{final.status}{': ' if final.text else ''}{final.text}]"
-        for final in finals
-    )
+    return " ".join(map(_describe_one, finals))
+
+
+def _describe_one(final: Final) -> str:
+    if final.status != "match":
+        return f"[{final.status}{': ' if final.text else ''}{final.text}]"
+    return final.value if final.mode == "dtmf" and final.value else final.text
 
 
 def complain(message: str) -> None:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from clearline.audio.files import read_audio
 from clearline.options import Options
 from clearline.results import Final
-from clearline.sample import SAMPLE_PATH
+from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline_channel import LinkSettings, Report
 from clearline_channel.proxy import websocket_proxy
 from clearline_client import AsyncClient
 
+GRAMMAR = f"digits?length={len(SAMPLE_TEXT.split())}"
 METHODS = (
     Options(model="classic", compensation="none"),
     Options(model="classic", compensation="frc-afop"),
@@ -35,7 +36,7 @@ async def hear_sample(server: str, link: LinkSettings, fast: bool) -> list[Heard
         reports: list[Report] = []
         async with (
             websocket_proxy(link, server, on_report=reports.append) as port,
-            AsyncClient(f"ws://127.0.0.1:{port}").stream(options, fast=fast) as stream,
+            AsyncClient(f"ws://127.0.0.1:{port}").stream(options, grammar=GRAMMAR, fast=fast) as stream,
         ):
             await stream.send(samples)
         return Heard(options, stream.finals, reports[0])

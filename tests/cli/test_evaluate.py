@@ -33,14 +33,14 @@ class Page(HTMLParser):
 
 
 def test_a_sweep_gives_tables_a_verdict_and_charts(clearline, manifest, tmp_path):
-    status, out, _ = clearline("evaluate", manifest, "--sweep", "loss=1,0", "--charts", tmp_path / "charts")
+    status, out, err = clearline("evaluate", manifest, "--sweep", "loss=1,0", "--charts", tmp_path / "charts")
     rows = [line.split() for line in out.splitlines() if line.startswith("loss=")]
-    assert status == 0
+    assert (status, err) == (0, "")
     assert [(row[0], row[2], row[-1]) for row in rows[:2]] == [
         ("loss=0", "100.0", "0/0/0"),
         ("loss=1", "0.0", "0/24/0"),
     ]
-    assert out.endswith("neural,auto: 95 % of strings are right up to 0 % loss.\n")
+    assert "neural,auto: 95 % of strings are right up to 0 % loss. The corpus is small" in out
     charts = {path.name for path in (tmp_path / "charts").iterdir()}
     assert {"accepted-wrong-against-loss.svg", "calibration-of-answers.svg"} <= charts
 
@@ -54,6 +54,18 @@ def test_the_report_stands_alone_and_names_what_was_left_out(clearline, tmp_path
     assert "95 % of strings are right up to" in page.text
     assert len(page.sources) == 7
     assert all(b"<svg" in b64decode(s.removeprefix("data:image/svg+xml;base64,")) for s in page.sources)
+
+
+def test_transcripts_that_cannot_be_accepted_are_pointed_out(clearline, tmp_path):
+    rows = [
+        {"audio_filepath": str(SAMPLE_PATH), "text": text} for text in ("4 oh 1 5", "1 2 3", "one banana")
+    ]
+    (manifest := tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    unknown, misfits = clearline(
+        "evaluate", manifest, "--loss", "0", "--grammar", "digits?length=4"
+    ).err.splitlines()
+    assert unknown.endswith(": banana")
+    assert "2 of 3 transcripts do not fit" in misfits
 
 
 def test_a_server_gives_the_same_errors_as_this_process(clearline, manifest, server):

@@ -56,3 +56,12 @@ def test_the_dialogue_asks_again_until_it_has_answers(server, tmp_path, capsys):
         answers = runpy.run_path(str(EXAMPLES / "dialogue.py"))["collect"](call, map(str, replies))
     assert answers == (CARD, SAMPLE_VALUE[:4])
     assert capsys.readouterr().out.count("?") == len(replies)
+
+
+def test_the_dialogue_as_a_script(example, server):
+    lines = example("dialogue.py", server.ws, SAMPLE_PATH, f"{CARD}#", "1", "1234")
+    assert lines[-1] == "Thank you: I have a 4-digit PIN for the card ending 1111."
+    with pytest.raises(SystemExit, match=r"missing\.wav"):
+        example("dialogue.py", server.ws, "missing.wav")
+    with pytest.raises(SystemExit, match="to a person"):
+        example("dialogue.py", server.ws)

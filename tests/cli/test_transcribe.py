@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from clearline.audio.files import read_audio, write_audio
+from clearline.results import Final
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
+from clearline_cli.output import describe
 from clearline_lab import bulk
 
 
@@ -45,3 +47,8 @@ def test_a_bad_grammar_is_reported_once(clearline):
     status, out, err = clearline("transcribe", SAMPLE_PATH, SAMPLE_PATH, "--grammar", "one|zebra")
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert "zebra" in err
+
+
+def test_a_keyed_answer_is_shown_as_its_value():
+    keyed = Final(status="match", text="zero four", value="04", mode="dtmf", reason="terminator", time=1)
+    assert describe([keyed, keyed.model_copy(update={"mode": "speech"})]) == "04 zero four"

@@ -10,6 +10,7 @@ from clearline_lab.evaluation.plan import plan_conditions, plan_methods
 from clearline_lab.evaluation.run import evaluate
 from clearline_lab.evaluation.summary import verdict
 from clearline_lab.executors import Workers
+from clearline_lab.scoring import Rate
 
 
 def run(recordings, link, recognise):
@@ -112,4 +113,9 @@ def test_methods_change_the_option_flags():
     ],
 )
 def test_the_verdict_claims_only_what_was_measured(accuracies, sentence):
-    assert verdict(list(zip((0, 0.1, 0.2), accuracies, strict=True)), 95) == sentence
+    rates = [Rate(percent=accuracy, low=accuracy - 2, high=accuracy + 1) for accuracy in accuracies]
+    assert verdict(list(zip((0, 0.1, 0.2), rates, strict=True)), 95) == sentence
+
+
+def test_a_verdict_from_few_recordings_says_so():
+    assert verdict([(0, Rate(percent=100, low=54.1, high=100))], 95).endswith("may be as low as 54 %.")

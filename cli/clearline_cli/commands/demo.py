@@ -1,3 +1,6 @@
+import shlex
+import shutil
+import sys
 from typing import Annotated
 
 import typer
@@ -16,7 +19,7 @@ def command(
 
     from clearline.sample import SAMPLE_TEXT
     from clearline_cli.output import describe
-    from clearline_lab.demo import hear_sample, packet_rows
+    from clearline_lab.demo import GRAMMAR, hear_sample, packet_rows
     from clearline_lab.scoring import count_errors
     from clearline_lab.tables import Table
     from clearline_server.process import ServerProcess
@@ -25,7 +28,7 @@ def command(
         link = LinkSettings(loss=0.2, burst=3, seed=link.seed)
     print("Starting a server; the first time, this compiles its kernels.", flush=True)
     with ServerProcess() as server:
-        print(f"\nSaid, by a synthesised voice: {SAMPLE_TEXT}", flush=True)
+        print(f"\nSaid, by a synthesised voice: {SAMPLE_TEXT}\nGrammar: {GRAMMAR}", flush=True)
         calls = asyncio.run(hear_sample(server.ws, link, fast))
 
     print(f"\nThe link: {calls[0].link}. Each mark is a 20 ms packet; x was lost.\n")
@@ -33,9 +36,12 @@ def command(
     rows = []
     for options, finals, _ in calls:
         errors = count_errors(SAMPLE_TEXT.split(), [word.word for final in finals for word in final.words])
-        rows.append([options.model, options.compensation, describe(finals), str(sum(errors))])
-    print("", Table(["Model", "Compensation", "Heard", "Errors"], rows, labels=3), "", sep="\n")
+        confidence = " ".join(f"{final.confidence:.2f}" for final in finals)
+        rows.append([options.model, options.compensation, describe(finals), confidence, str(sum(errors))])
+    print("", Table(["Model", "Compensation", "Heard", "Confidence", "Errors"], rows, labels=3), "", sep="\n")
     if any(final.status == "no-match" for call in calls for final in call.finals):
         print("[no-match] marks a guess too unsure to accept: a phone system would ask again.")
     print("One synthesised sample proves little: `clearline evaluate` measures your own recordings.")
-    print("Try --seed 2, --loss 0.5 --burst 4 or --preset gunfire, or `clearline serve` for the web page.")
+    # After `make demo` the command is not on the path.
+    program = "clearline" if shutil.which("clearline") else shlex.quote(sys.argv[0])
+    print(f"Next, try:\n  {program} demo --seed 2\n  {program} demo --preset gunfire\n  {program} serve")

@@ -76,6 +76,8 @@ def command(
         html.write_text(report.html_report(evaluation), "utf-8")
     if charts:
         save_charts(evaluation, charts)
+    for warning in evaluation.warnings:
+        complain(warning)
     for reason in evaluation.skipped:
         complain(f"left out {reason}")
     if evaluation.skipped:

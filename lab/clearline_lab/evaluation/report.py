@@ -57,6 +57,7 @@ def html_report(evaluation: Evaluation) -> str:
     methods = [[method.name, _settings(method.options)] for method in evaluation.methods]
     return Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         headline=escape(headline(evaluation)),
+        warnings="\n".join(f'<p class="warning">{escape(text)}</p>' for text in evaluation.warnings),
         verdicts="\n".join(verdicts),
         skipped=skipped.html() if skipped.rows else "",
         accuracy_charts=_images(sweep_charts(evaluation, ACCURACY)),

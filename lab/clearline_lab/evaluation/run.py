@@ -7,6 +7,7 @@ from clearline.errors import ClearlineError
 from clearline.transcription import transcribe_audio
 from clearline.units import RATE
 from clearline_lab.corpus import Utterance
+from clearline_lab.evaluation.fit import misfit_warnings
 from clearline_lab.evaluation.plan import Condition, Method
 from clearline_lab.evaluation.summary import (
     ConditionSummary,
@@ -62,7 +63,7 @@ def evaluate(
 
     def method_summary(m: int, method: Method) -> MethodSummary:
         answers, words = calibrate([(corpus[t.number], row[m]) for t in trials for row in t.hearings])
-        survival = verdict([(loss, results[c, m].string_accuracy.percent) for loss, c in losses], target)
+        survival = verdict([(loss, results[c, m].string_accuracy) for loss, c in losses], target)
         return MethodSummary(
             **method._asdict(), verdict=survival, answer_calibration=answers, word_calibration=words
         )
@@ -72,6 +73,7 @@ def evaluate(
         speakers=len({utterance.speaker for utterance in said}),
         seconds=samples / RATE,
         skipped=skipped,
+        warnings=list(misfit_warnings(said, methods, local=recognise is transcribe_audio)),
         conditions=[condition_summary(*pair) for pair in enumerate(conditions)],
         methods=[method_summary(*pair) for pair in enumerate(methods)],
         results=list(results.values()),
