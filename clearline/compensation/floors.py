@@ -16,8 +16,7 @@ class SoftDecision:
 
     def damage(self, best: Floats) -> Floats:
         """S(t) = 1 - 1 / (1 + exp(-alpha (D(t) - beta))), written so that it cannot overflow."""
-        damage: Floats = 0.5 - 0.5 * np.tanh(0.5 * self.alpha * (best - self.beta))
-        return damage
+        return np.asarray(0.5 - 0.5 * np.tanh(0.5 * self.alpha * (best - self.beta)), np.float32)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ def cosine_transform(bands: int, count: int) -> Floats:
 def speech_shapes(frames: Frames) -> Floats:
     """The spectra of the loud frames, less their energy. Their mean is a CepstraStream's `usual_shape`."""
     loud = frames.energy > frames.energy.max(initial=-np.inf) - 2.5
-    return np.maximum(frames.mel[loud] - frames.energy[loud, None], _SHAPE_FLOOR)
+    shapes: Floats = np.maximum(frames.mel[loud] - frames.energy[loud, None], _SHAPE_FLOOR)
+    return shapes
 
 
 class CepstraStream:
@@ -79,7 +80,8 @@ def deltas(context: Context, padded: Floats) -> Floats:
     """The slope of a regression over DELTA_REACH frames on each side, as in HTK."""
     near = context.ready(padded, 1) - context.ready(padded, -1)
     far = context.ready(padded, 2) - context.ready(padded, -2)
-    return (near + 2 * far) / np.float32(10)
+    slopes: Floats = (near + 2 * far) / np.float32(10)
+    return slopes
 
 
 @kernel

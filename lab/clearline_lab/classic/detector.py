@@ -12,7 +12,7 @@ from clearline.frontend.mel import Frames, MelSettings, MelStream, log_mel
 from clearline.units import RATE, Audio, Floats, Mask
 from clearline_channel import noise
 from clearline_channel.loss import gilbert_mask, sample_mask
-from clearline_lab.classic.strings import NOT_EVENTS, Noises, recordings_of
+from clearline_lab.classic.strings import NOT_EVENTS, Noises, pick, recordings_of
 
 _HIDDEN = (64, 32)
 _BATCH, _EPOCHS, _LEARNING_RATE = 512, 6, 3e-3
@@ -65,7 +65,7 @@ def _steady(rng: np.random.Generator, samples: Floats) -> Floats:
 def _damage(rng: np.random.Generator, clean: Floats, recordings: Sequence[Floats]) -> Audio:
     kind, rate, sinr_db = rng.random(), rng.uniform(0.03, 0.5), rng.uniform(-15, 10)
     lost: Mask = np.zeros(len(clean), np.bool_)
-    recording = recordings[rng.integers(len(recordings))] if recordings else _coloured(rng)
+    recording = pick(rng, recordings) if recordings else _coloured(rng)
     if kind < 0.2:
         samples = clean
     elif kind < 0.4:

@@ -79,7 +79,7 @@ def split(rng: np.random.Generator, old: Gaussians, frames: Doubles, wanted: Int
     means, variances = (np.pad(array, ((0, extra), (0, 0), (0, 0)), "edge") for array in old[1:])
     for state, count in enumerate(wanted):
         for new in range(int((log_weights[:, state] > UNUSED / 2).sum()), count):
-            heaviest = log_weights[:, state].argmax()
+            heaviest = int(log_weights[:, state].argmax())
             if frames[state] * np.exp(log_weights[heaviest, state]) < _FRAMES_TO_SPLIT:
                 break
             nudge = 0.25 * np.sqrt(variances[heaviest, state]) * rng.choice([-1, 1], means.shape[-1])

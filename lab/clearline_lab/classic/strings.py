@@ -52,12 +52,16 @@ def training_strings(
             owner = recording.speaker if rng.random() < 0.5 else f"{NOISE} {rng.integers(100)}"
             singles[owner].append(Recording(_event(rng, events, power(recording.samples)), (NOISE,), owner))
         if backgrounds and rng.random() < _BACKGROUND_SHARE:
-            yield Recording(_excerpt(rng, backgrounds[rng.integers(len(backgrounds))], 2 * RATE), (), "")
+            yield Recording(_excerpt(rng, pick(rng, backgrounds), 2 * RATE), (), "")
     for clips in singles.values():
         while clips:
             length = rng.integers(1, 9)
             yield _vary(rng, _run_together(rng, clips[:length]), backgrounds)
             del clips[:length]
+
+
+def pick(rng: np.random.Generator, recordings: Sequence[Floats]) -> Floats:
+    return recordings[int(rng.integers(len(recordings)))]
 
 
 def _excerpt(rng: np.random.Generator, recording: Floats, length: int) -> Floats:
@@ -67,7 +71,7 @@ def _excerpt(rng: np.random.Generator, recording: Floats, length: int) -> Floats
 
 def _event(rng: np.random.Generator, events: Sequence[Floats], speech_power: float) -> Floats:
     """A cough, knock or the like: the loudest of a few excerpts, at about the level of speech."""
-    recording, length = events[rng.integers(len(events))], int(rng.uniform(0.3, 0.8) * RATE)
+    recording, length = pick(rng, events), int(rng.uniform(0.3, 0.8) * RATE)
     samples = max((_excerpt(rng, recording, length) for _ in range(4)), key=power)
     return samples * np.float32(
         (speech_power * 10 ** rng.uniform(-1.5, 0.3) / (power(samples) + 1e-12)) ** 0.5
@@ -102,9 +106,7 @@ def _vary(rng: np.random.Generator, recording: Recording, backgrounds: Sequence[
     samples = np.pad(samples - samples.mean(), (rng.uniform(0, 0.25, 2) * RATE).astype(int))
     kind = rng.random()
     if kind < 0.2 and backgrounds:
-        samples = add_background(
-            rng, samples, backgrounds[rng.integers(len(backgrounds))], rng.uniform(15, 35)
-        )
+        samples = add_background(rng, samples, pick(rng, backgrounds), rng.uniform(15, 35))
     elif kind < 0.5:
         hiss = power(samples) ** 0.5 * 10 ** (-rng.uniform(22, 50) / 20)
         samples = samples + np.float32(hiss) * rng.standard_normal(len(samples), np.float32)

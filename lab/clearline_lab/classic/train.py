@@ -43,6 +43,7 @@ def train_classic(
     recordings = read_recordings(utterances, vocabulary)
     strings = [string for _ in range(settings.copies) for string in training_strings(rng, recordings, noises)]
     speech = [string.samples for string in strings if string.words and NOISE not in string.words]
+    speech = speech or [recording.samples for recording in recordings]
     progress("Training the noise detector", 0.1)
     mel = settings.mel_settings
     shapes = [speech_shapes(whole_frames(mel, speech[i])) for i in rng.permutation(len(speech))[:1000]]

@@ -6,6 +6,7 @@ from clearline.acoustic.classic.mixtures import best_state, density_matrix, expa
 from clearline.acoustic.classic.model import ClassicModel
 from clearline.acoustic.classic.parameters import Parameters
 from clearline.audio.files import read_audio
+from clearline.errors import ClearlineError
 from clearline.frontend.mel import MelSettings, MelStream, log_mel
 from clearline.transcription import transcribe_audio
 from clearline.units import Audio, Floats, Mask
@@ -49,7 +50,10 @@ def histograms(study: Study) -> Finding:
         noisy = damage(clean, study.bursts(20), number)
         transcribe_audio([noisy], study.method("afop", "likelihood"), recorder)
         shares.append(_touched(settings.mel, noisy.samples != clean))
-    best, share = np.concatenate(recorder.noted), np.concatenate(shares)
+    share = np.concatenate(shares)
+    if not (share == 0).any() or not (share > _CORRUPTED).any():
+        raise ClearlineError("bad-corpus", "the corpus holds too little sound for histograms")
+    best = np.concatenate(recorder.noted)
     rows, charts = [], {}
     for width, values in zip(widths, best.T, strict=True):
         name, clean, corrupted = f"C0 to C{width - 1}", values[share == 0], values[share > _CORRUPTED]
