@@ -19,7 +19,7 @@ from clearline.options import Options
 from clearline.results import Alternative, Word
 from clearline.search.gaps import WORD, find_gaps
 from clearline.search.grammar import value_of
-from clearline.search.graph import OTHER_LABEL, OTHER_SPEECH_COST, Graph
+from clearline.search.graph import OTHER_LABEL, Graph
 from clearline.search.viterbi import Hypothesis
 from clearline.units import RATE, Floats
 
@@ -64,7 +64,7 @@ def decide(
     """`damage` holds a value for each frame of the search, which began at `origin` seconds. So does `lost`,
     after any number of earlier frames."""
     earlier = len(lost) - len(damage)
-    readings = _readings(hypotheses, graph)
+    readings = _readings(hypotheses, graph, topology.other_speech_cost)
     best, seconds = readings[0], topology.step / RATE
     if not best.words:
         return Decision([], False, 0.0, [])
@@ -114,7 +114,7 @@ def decide(
     return Decision(words, best.fits, whole if best.fits else 0.0, others)
 
 
-def _readings(hypotheses: Sequence[Hypothesis], graph: Graph) -> list[_Reading]:
+def _readings(hypotheses: Sequence[Hypothesis], graph: Graph, lean: float) -> list[_Reading]:
     """Best first."""
     label_of, grammar = graph.labels.tolist(), graph.grammar
     readings: dict[tuple[int, ...], _Reading] = {}
@@ -129,7 +129,7 @@ def _readings(hypotheses: Sequence[Hypothesis], graph: Graph) -> list[_Reading]:
         relative = math.exp(odds - hypotheses[0].odds)
         rank = relative * math.exp(-graph.final_cost.item(node))
         reading.rank += rank
-        reading.weight += rank * math.exp(OTHER_SPEECH_COST * min(asides, 3))
+        reading.weight += rank * math.exp(lean * min(asides, 3))
         reading.heard += relative * (math.exp(grammar.misfit) if node == len(grammar.arcs) else 1)
     return sorted(readings.values(), key=lambda reading: -reading.rank)
 

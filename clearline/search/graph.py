@@ -12,7 +12,6 @@ from clearline.units import Floats, Ints, Mask
 
 # Labels tell paths apart. Noise leaves no trace, and all other speech is alike.
 NO_LABEL, OTHER_LABEL = 0, 1
-OTHER_SPEECH_COST = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +47,10 @@ def compile_graph(text: str, topology: Topology) -> Graph:
         if word in FILLERS or (word in DIGIT_OF and not numeric):  # "oh yes" is a yes
             following[:, index] = np.arange(nowhere + 1)
             labels[index], cost[:, index] = (
-                (NO_LABEL, 0) if word == NOISE else (OTHER_LABEL, OTHER_SPEECH_COST)
+                (NO_LABEL, 0) if word == NOISE else (OTHER_LABEL, topology.other_speech_cost)
             )
         elif numeric and word not in DIGIT_OF and word not in grammar.words:
-            cost[:, index] += OTHER_SPEECH_COST  # among digits, "no" is more often a misheard nine
+            cost[:, index] += topology.other_speech_cost  # among digits, "no" is more often a misheard nine
     final_cost = np.array(
         [*(grammar.accepting.get(n, grammar.misfit) for n in range(nowhere)), 0], np.float32
     )

@@ -72,6 +72,10 @@ def test_a_tiny_model_learns_other_words(corpus, tmp_path):
     said = ["rise", "hum", "fall", "fall", "rise"]
     samples = np.concatenate([word(rng, name) for name in said])
     assert clearline.transcribe(samples, model=str(out), grammar="words").text.split() == said
+    train([corpus], tmp_path / "more", NeuralRecipe(steps=2, learning_rate=1e-4, start_from=out, **TINY))
+    assert clearline.transcribe(samples, model=str(tmp_path / "more"), grammar="words").text.split() == said
+    with pytest.raises(ClearlineError, match="same words, width and blocks"):
+        train([corpus], tmp_path / "wider", NeuralRecipe(start_from=out))
 
 
 def test_a_resumed_run_gives_the_same_bytes(corpus, tmp_path, monkeypatch):

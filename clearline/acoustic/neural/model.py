@@ -18,7 +18,8 @@ from clearline.options import Options
 from clearline.units import Audio, Floats, Mask
 
 _BEAM = 17.0
-_WORD_PENALTY = 0.0
+_WORD_PENALTY = 1.0
+_OTHER_SPEECH_COST = 7.0
 _FLOOR_LOW, _FLOOR_HIGH = -25.0, -6.0  # AFOP's floor on log probabilities at S(t) = 0 and 1
 
 
@@ -112,6 +113,7 @@ class NeuralModel:
             word_penalty=_WORD_PENALTY,
             beam=_BEAM,
             scale=1.0,
+            other_speech_cost=_OTHER_SPEECH_COST,
             calibration=tuple(settings.get("calibration", Topology.calibration)),
         )
         if self.network.states != self.topology.states:

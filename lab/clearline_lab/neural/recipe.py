@@ -1,5 +1,7 @@
 """Everything that decides a neural training run."""
 
+from pathlib import Path
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from clearline.acoustic.neural.network import FRAMES_A_STEP
@@ -19,4 +21,5 @@ class NeuralRecipe(BaseModel):
     width: int = Field(128, ge=8, le=1024, description="neural: channels of each block")
     blocks: int = Field(7, ge=1, le=7, description="neural: blocks; each after the first looks 40 ms ahead")
     learning_rate: float = Field(0.004, gt=0, le=1, description="neural: peak learning rate")
+    start_from: Path | None = Field(None, description="neural: go on from this model's weights")
     seed: int = Field(0, ge=0, description="Seed of every random choice")

@@ -43,9 +43,11 @@ def train_neural(
         "words": list(words),
         "word_states": WORD_STATES,
         "mel": asdict(MEL),
-        "recipe": recipe.model_dump(),
+        "recipe": recipe.model_dump(exclude={"start_from"}),
         "corpus_checksum": zlib.crc32(json.dumps([contents, sorted(noises)]).encode()),
     }
+    if recipe.start_from:
+        settings["earlier_recipe"] = _start_from(recipe.start_from, words, network)
     done = _resume(checkpoint, settings, network, optimiser) if checkpoint.exists() else 0
     for step in range(done, recipe.steps):
         torch.manual_seed(recipe.seed * 1_000_003 + step)
@@ -74,6 +76,20 @@ def _backward(network: TorchNetwork, objective: Objective, batch: Sequence[Examp
     outputs.backward(torch.from_numpy(np.stack(gradients)) / (10 * len(batch)))
     torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
     return float(sum(losses)) / max(1, sum(len(example.spans) for example in batch))
+
+
+def _start_from(path: Path, words: Sequence[str], network: TorchNetwork) -> object:
+    """Take a trained model's weights, and give its recipe."""
+    earlier = ModelFile.read(path)
+    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    if earlier.settings.get("words") != list(words) or shapes != {
+        n: t.shape for n, t in earlier.tensors.items()
+    }:
+        raise ClearlineError(
+            "bad-model", f"{path} is not a neural model with the same words, width and blocks"
+        )
+    network.load_state_dict({name: torch.from_numpy(array) for name, array in earlier.tensors.items()})
+    return earlier.settings.get("recipe")
 
 
 def _resume(path: Path, settings: Mapping[str, object], network: TorchNetwork, optimiser: Optimiser) -> int:
