@@ -96,7 +96,8 @@ def _blocks(data: bytes, name: str) -> Blocks:
 
 
 def _assemble(blocks: Blocks, max_seconds: float | None) -> Floats:
-    pieces, seconds = [np.zeros(0, np.float32)], 0.0
+    # One buffer that grows, as joining pieces would hold a long file twice.
+    whole, seconds = bytearray(), 0.0
     for rate, run in groupby(blocks, key=lambda block: block[1]):
         resampler = Resampler(rate)
         for samples, _ in run:
@@ -104,6 +105,6 @@ def _assemble(blocks: Blocks, max_seconds: float | None) -> Floats:
             if max_seconds is not None and seconds > max_seconds + 1e-6:
                 raise ClearlineError("audio-too-long", f"the audio is longer than {max_seconds:g} s")
             require_finite(samples, "unreadable-audio")
-            pieces.append(resampler.push(samples))
-        pieces.append(resampler.finish())
-    return np.concatenate(pieces)
+            whole += resampler.push(samples).tobytes()
+        whole += resampler.finish().tobytes()
+    return np.frombuffer(whole, np.float32)

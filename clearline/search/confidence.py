@@ -9,7 +9,8 @@ answer loses the odds that a word of it went unheard.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from itertools import pairwise
+from statistics import fmean, median_low
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -17,7 +18,7 @@ from rapidfuzz.distance import Levenshtein
 from clearline.acoustic.interface import Topology
 from clearline.options import Options
 from clearline.results import Alternative, Word
-from clearline.search.gaps import WORD, find_gaps
+from clearline.search.gaps import find_gaps, word_hiding
 from clearline.search.grammar import value_of
 from clearline.search.graph import OTHER_LABEL, Graph
 from clearline.search.viterbi import Hypothesis
@@ -71,7 +72,9 @@ def decide(
     total = sum(reading.weight for reading in readings) * (1 + _UNSEEN)
     inferred = set(_disputed(best, max(readings, key=lambda reading: reading.heard))) if best.fits else set()
     hidden = _MISHEARD_ASIDE * best.asides
-    for gap in find_gaps(lost, seconds, WORD):
+    marks = [*(start for _, start, _ in best.words), best.words[-1][2]]
+    pace = seconds * median_low(after - before for before, after in pairwise(marks))
+    for gap in find_gaps(lost, seconds, word_hiding(pace)):
         # An earlier gap is too far from the answer to have held its start.
         if gap.end - earlier > best.words[0][1] - topology.frames(options.incomplete_ms):
             hidden += gap.odds

@@ -14,7 +14,12 @@ class Hiding(NamedTuple):
     even: float  # and that hide something as likely as not
 
 
-WORD, KEY = Hiding(0.16, 0.36), Hiding(0.06, 0.12)
+KEY = Hiding(0.06, 0.12)
+
+
+def word_hiding(pace: float) -> Hiding:
+    """For a caller who takes this many seconds from one word to the next: slow words are harder to hide."""
+    return Hiding(0.16, min(max(0.85 * pace, 0.36), 0.6))
 
 
 class Gap(NamedTuple):

@@ -110,7 +110,7 @@ def test_the_final_comes_when_packets_stop():
 def test_packets_that_stop_on_speech_are_an_outage_unless_comfort_noise_says_otherwise(
     clean, comfort_noise, status
 ):
-    sent = packets(SPEECH)[: int(50 * clean[0].words[-1].end)]
+    sent = packets(SPEECH)[: np.flatnonzero(np.abs(SPEECH) > 0.05)[-1] // 160 + 1]
     if comfort_noise:
         last = sent.pop().data
         sent.append(Outgoing(b"\x80\x0d" + last[2:12] + b"\x40", 0.02))
