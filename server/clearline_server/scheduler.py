@@ -24,9 +24,9 @@ BULK_SAMPLES = 2 * RATE
 # A client that waits for each reply, and sends more than this at a time, is not speaking live.
 _PROMPT_SAMPLES = RATE
 
-# Each beat advances one group, so a call is advanced every 160 ms and no batch holds the loop for long.
+# Each beat advances one group, so a call is advanced every 240 ms and no batch holds the loop for long.
 _BEAT_SECONDS = 0.04
-_GROUPS = 4
+_GROUPS = 6
 _LONGEST_STEP_SECONDS = 0.5
 _LAG_SMOOTHING = 0.05
 _BULK_SECONDS = 0.008

@@ -9,8 +9,9 @@ from clearline.audio.files import read_audio
 from clearline.results import Final
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline_channel.noise import add_background
-from clearline_lab.corpus import is_held_out, load_noises, read_corpus
+from clearline_lab.corpus import development_strings, is_held_out, load_noises, read_corpus
 from clearline_lab.neural.voice import change_pace
+from clearline_lab.scoring import canonical
 
 SAMPLE = read_audio(SAMPLE_PATH)
 
@@ -114,13 +115,12 @@ def test_other_speech_is_rarely_accepted(shared):
 
 
 def test_confidence_separates_right_from_wrong_under_loss(shared):
+    # Strings, not single words: confidence allows for a gap hiding a word, which must be able to happen.
     rng, confidences = np.random.default_rng(0), {True: [], False: []}
-    for utterance in [u for u in held_out(shared, "train-words") if u.words not in (("yes",), ("no",))][::3]:
-        samples = read_audio(utterance.path)
+    for samples, words, _ in development_strings(held_out(shared, "train-words")):
         lost = np.repeat(rng.random(len(samples) // 640 + 1) < 0.4, 640)[: len(samples)]
         final = finals(samples * ~lost, lost)[0]
-        if final.text:
-            confidences[final.text == utterance.words[0]].append(final.confidence)
+        confidences[canonical(final.text.split()) == words].append(final.confidence)
     assert np.mean(np.subtract.outer(confidences[True], confidences[False]) > 0) > 0.85
 
 

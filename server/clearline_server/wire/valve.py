@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, ClassVar
 
 TRICKLE_BYTES = 4096
@@ -77,8 +76,10 @@ class Valve:
         ):
             # One system call, where resuming the transport and pausing it again takes four. If nothing
             # has come, or the connection has ended, the transport takes over.
-            with suppress(OSError):
+            try:  # noqa: SIM105 (a context manager costs half as much as the read)
                 self._held += os.read(self._descriptor, _PASSED_AT_ONCE)
+            except OSError:
+                pass
             self.may_rest = len(self._held) < TRICKLE_BYTES
         self._step()
 
