@@ -149,7 +149,7 @@ def test_confidence_and_alternatives_are_shares_of_the_odds():
     assert final.confidence == pytest.approx(1 / (1 + np.exp(-1)), abs=1e-3)
     assert [word.confidence for word in final.words] == pytest.approx([1, final.confidence, 1], abs=1e-3)
     assert [(other.value, round(other.confidence, 2)) for other in final.alternatives] == [("190", 0.27)]
-    assert finals("1", {"five": 0, "nine": -1}, threshold=0.8)[0].value is None
+    assert finals("1", {"five": 0, "nine": -1}, threshold=0.7)[0].value == "15"
 
 
 def test_other_speech():
