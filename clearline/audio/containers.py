@@ -53,7 +53,7 @@ def ffmpeg_blocks(data: bytes) -> Blocks:
     import av  # Deferred: it takes a tenth of a second, and most files never need it.
 
     try:
-        container = av.open(io.BytesIO(data), "r", options=_FFMPEG_OPTIONS, metadata_errors="ignore")
+        container = av.open(io.BytesIO(data), "r", options=_FFMPEG_OPTIONS)
     except (av.FFmpegError, OSError):
         raise ClearlineError(
             "unreadable-audio",

@@ -20,7 +20,7 @@ class FFmpegCodec:
         self._context.layout = "mono"
         self._context.format = "s16"
         self._context.thread_count = 1
-        self._context.options = options
+        self._context.options = {**options}
         self._context.open()
 
     def encode(self, samples: Floats) -> bytes:

@@ -219,3 +219,12 @@ def test_other_projects_files_are_read(shared):
     for pattern in ("speech_recognition/*", "cpython/*", "wavefile/[8R][bI]*"):
         first, *others = (samples for path, samples in sorted(heard.items()) if path.match(pattern))
         assert others and all(likeness(other, first) > 0.98 for other in others)
+
+
+@pytest.mark.parametrize("kind", [("WAV", "IMA_ADPCM"), ("AIFF", "IMA_ADPCM")])
+def test_a_title_in_a_windows_code_page_does_no_harm(kind):
+    with soundfile.SoundFile(file := io.BytesIO(), "w", 8000, 1, kind[1], format=kind[0]) as sound:
+        sound.title = "Cafe call"
+        sound.write(SPEECH)
+    assert b"Cafe" in file.getvalue()
+    assert likeness(read_audio(file.getvalue().replace(b"Cafe", b"Caf\xe9")), SPEECH) > 0.9
