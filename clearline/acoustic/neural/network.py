@@ -1,15 +1,16 @@
-"""The neural model's forward pass in NumPy, over a batch of streams.
+"""The neural model's forward pass, over a batch of streams.
 
 Two strided 2-D convolutions turn four frames into one step. Residual blocks follow, each a depthwise
 convolution over time, a normalisation and two dense layers. All streams share each matrix product.
 Each block but the first looks one step ahead, which delays its output by that step.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from clearline.acoustic.neural.dense import Dense
 from clearline.acoustic.neural.inputs import PLANES
 from clearline.jit import kernel
 from clearline.units import Floats, Ints
@@ -18,39 +19,46 @@ FRAMES_A_STEP = 4
 TAPS = 7
 NORM_EPSILON = 1e-5
 
+MakeLayer = Callable[[Floats, Floats, bool], Callable[[Floats], Floats]]
+
+
+class Size(NamedTuple):
+    first: int  # channels of the first convolution
+    second: int
+    width: int
+    states: int
+    blocks: int
+
+    @classmethod
+    def of(cls, tensors: Mapping[str, Floats]) -> Self:
+        outputs = [len(tensors[f"{name}.bias"]) for name in ("first", "second", "project", "output")]
+        return cls._make([*outputs, sum(name.endswith("mix.weight") for name in tensors)])
+
 
 class Network:
-    def __init__(self, tensors: Mapping[str, Floats], bands: int) -> None:
-        def dense(name: str) -> tuple[Floats, Floats]:
-            weight = tensors[f"{name}.weight"]
-            # A convolution's patch is laid out as time, band, channel.
-            rows = np.moveaxis(weight, 1, -1).reshape(len(weight), -1)
-            return np.ascontiguousarray(rows.T, np.float32), tensors[f"{name}.bias"].astype(np.float32)
+    def __init__(self, tensors: Mapping[str, Floats], bands: int, dense: MakeLayer = Dense) -> None:
+        first, second, width, self.states, count = Size.of(tensors)
+        blocks = [f"blocks.{index}" for index in range(count)]
 
-        self.first, self.second, self.project, self.output = map(
-            dense, ("first", "second", "project", "output")
-        )
-        count = sum(name.endswith("mix.weight") for name in tensors)
-        self.blocks = [
-            [dense(f"blocks.{i}.{part}") for part in ("mix", "expand", "shrink")] for i in range(count)
-        ]
-        self.delay, self.states = count - 1, len(self.output[1])
-        width, channels = len(self.project[1]), (len(self.first[1]), len(self.second[1]))
-        # The kernels check no bounds, so a damaged file must stop here.
-        shapes = [
-            (12 * PLANES, channels[0]),
-            (12 * channels[0], channels[1]),
-            (bands // 4 * channels[1], width),
-        ]
-        shapes += [(width, self.states), *[(TAPS, width), (width, 2 * width), (2 * width, width)] * count]
-        layers = [self.first, self.second, self.project, self.output, *chain(*self.blocks)]
-        if bands % 4 or [(w.shape, b.shape) for w, b in layers] != [(shape, shape[1:]) for shape in shapes]:
-            raise ValueError("its layers do not fit together")
-        self._shapes = (
-            (bands, PLANES),
-            (bands // 2, channels[0]),
-            *[(TAPS - 1, width)] * count,
-        )
+        def layer(name: str, outputs: int, inputs: int) -> tuple[Floats, Floats]:
+            # A convolution's patch is laid out as time, band, channel.
+            weight, bias = np.moveaxis(tensors[f"{name}.weight"], 1, -1), tensors[f"{name}.bias"]
+            weight = weight.reshape(len(weight), -1)
+            # The kernels check no bounds, so a damaged file must stop here.
+            if bands % 4 or (weight.shape, bias.shape) != ((outputs, inputs), (outputs,)):
+                raise ValueError("its layers do not fit together")
+            return weight.astype(np.float32), bias.astype(np.float32)
+
+        self._first = dense(*layer("first", first, 12 * PLANES), True)
+        self._second = dense(*layer("second", second, 12 * first), True)
+        self._project = dense(*layer("project", width, bands // 4 * second), False)
+        mixes = [layer(f"{block}.mix", width, TAPS) for block in blocks]
+        self._mixes = [(taps.T.copy(), bias) for taps, bias in mixes]
+        self._expands = [dense(*layer(f"{block}.expand", 2 * width, width), True) for block in blocks]
+        self._shrinks = [dense(*layer(f"{block}.shrink", width, 2 * width), False) for block in blocks]
+        self._output = dense(*layer("output", self.states, width), False)
+        self.delay = count - 1
+        self._shapes = ((bands, PLANES), (bands // 2, first), *[(TAPS - 1, width)] * count)
         self._offsets = np.cumsum([0, *(rows * columns for rows, columns in self._shapes)]).tolist()
 
     def new_memory(self) -> Floats:
@@ -60,18 +68,16 @@ class Network:
     def forward(self, planes: Floats, steps: Ints, memories: Sequence[Floats]) -> Floats:
         """Log probabilities [steps, states] of the streams' planes, laid end to end. Updates the memories."""
         memory, at = np.stack(memories), self._offsets
-        x = _patches(planes, 4 * steps, memory, at[0], np.zeros(0, np.float32)) @ self.first[0]
-        x = x.reshape(-1, *self._shapes[1])
-        x = _patches(x, 2 * steps, memory, at[1], self.first[1]) @ self.second[0]
-        _rectify(x, self.second[1])
-        change, bias = x.reshape(-1, len(self.project[0])) @ self.project[0], self.project[1]
+        x = self._first(_patches(planes, 4 * steps, memory, at[0])).reshape(-1, *self._shapes[1])
+        x = self._second(_patches(x, 2 * steps, memory, at[1]))
+        change = self._project(x.reshape(-1, planes.shape[1] // 4 * x.shape[1]))
         x = np.zeros_like(change)
-        for index, (mix, expand, shrink) in enumerate(self.blocks):
-            hidden = _mix(x, change, bias, steps, memory, at[2 + index], *mix, min(index, 1)) @ expand[0]
-            _rectify(hidden, expand[1])
-            change, bias = hidden @ shrink[0], shrink[1]
-        _add_and_normalise(x, change, bias)
-        logits: Floats = x @ self.output[0] + self.output[1]
+        for index, mix in enumerate(self._mixes):
+            mixed = _mix(x, change, steps, memory, at[2 + index], *mix, min(index, 1))
+            change = self._shrinks[index](self._expands[index](mixed))
+        x += change
+        _normalise(x)
+        logits = self._output(x)
         logits -= logits.max(axis=1, keepdims=True)
         logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
         for kept, row in zip(memories, memory, strict=True):
@@ -87,21 +93,11 @@ def _copy(source: Floats, target: Floats) -> None:
 
 
 @kernel
-def _rectify(x: Floats, bias: Floats) -> None:
-    for row in range(len(x)):
-        for i in range(len(bias)):
-            x[row, i] = max(x[row, i] + bias[i], np.float32(0))
-
-
-@kernel
-def _patches(x: Floats, counts: Ints, memory: Floats, at: int, bias: Floats) -> Floats:
-    """Patches of 3 frames by 4 bands at stride 2, zero-padded. With a bias, x is rectified first."""
+def _patches(x: Floats, counts: Ints, memory: Floats, at: int) -> Floats:
+    """Patches of 3 frames by 4 bands at stride 2, zero-padded."""
     frames, bands, channels = x.shape
     width, span = bands * channels, 4 * channels
-    flat, shift = x.reshape(frames, width), np.empty(width, np.float32)
-    for i in range(width):
-        shift[i] = bias[i % channels] if len(bias) else 0
-    least = np.float32(0 if len(bias) else -np.inf)
+    flat = x.reshape(frames, width)
     out = np.empty((frames // 2 * (bands // 2), 3 * span), np.float32)
     rows = np.zeros((3, width + 2 * channels), np.float32)
     frame, patch = 0, 0
@@ -110,9 +106,7 @@ def _patches(x: Floats, counts: Ints, memory: Floats, at: int, bias: Floats) -> 
         for _ in range(counts[stream] // 2):
             _copy(past, rows[0, channels : channels + width])
             for k in range(1, 3):
-                source, target = flat[frame], rows[k, channels : channels + width]
-                for i in range(width):
-                    target[i] = max(source[i] + shift[i], least)
+                _copy(flat[frame], rows[k, channels : channels + width])
                 frame += 1
             _copy(rows[2, channels:], past)
             for band in range(bands // 2):
@@ -141,24 +135,8 @@ def _normalise(x: Floats) -> None:
 
 
 @kernel
-def _add_and_normalise(x: Floats, change: Floats, bias: Floats) -> None:
-    for row in range(len(x)):
-        for i in range(len(bias)):
-            x[row, i] += change[row, i] + bias[i]
-    _normalise(x)
-
-
-@kernel
 def _mix(
-    x: Floats,
-    change: Floats,
-    bias: Floats,
-    steps: Ints,
-    memory: Floats,
-    at: int,
-    taps: Floats,
-    taps_bias: Floats,
-    ahead: int,
+    x: Floats, change: Floats, steps: Ints, memory: Floats, at: int, taps: Floats, bias: Floats, ahead: int
 ) -> Floats:
     """Add the last layer's change to x, delay x by `ahead` steps, and return its normalised convolution."""
     width, past = x.shape[1], (TAPS - 1) * x.shape[1]
@@ -169,11 +147,11 @@ def _mix(
         for t in range(steps[stream]):
             old, new, target = x[first + t], change[first + t], line[t + TAPS - 1]
             for i in range(width):
-                target[i] = old[i] + new[i] + bias[i]
+                target[i] = old[i] + new[i]
         for t in range(steps[stream]):
             mixed, window = out[first + t], line[t : t + TAPS]
             for i in range(width):
-                total = taps_bias[i]
+                total = bias[i]
                 for k in range(TAPS):
                     total += taps[k, i] * window[k, i]
                 mixed[i] = total
