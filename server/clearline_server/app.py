@@ -61,6 +61,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         log_fault()  # uvicorn's own report is text, of which our log keeps one line
         raise
     await anyio.sleep(0)  # imports the backend that Starlette's first request would wait for
+    for route in app.routes:  # FastAPI builds each on first use
+        route.matches({"type": "http", "method": "GET", "path": "/-", "headers": []})
     # The compiler leaves so many objects that a full collection would hold every call up.
     gc.collect()
     gc.freeze()

@@ -29,8 +29,9 @@ _BEAT_SECONDS = 0.04
 _GROUPS = 6
 _LONGEST_STEP_SECONDS = 0.5
 _LAG_SMOOTHING = 0.05
-_BULK_SECONDS = 0.008
+_BULK_SECONDS = 0.004
 _REST_SECONDS = 0.001
+_MOST_RESTS = 8  # so that a busy server still gets on with bulk work
 
 Batch = list[list[Event]]
 
@@ -100,13 +101,20 @@ class Scheduler:
         async with self._turn:
             if self._bulk_seconds > _BULK_SECONDS:
                 self._bulk_seconds = 0
-                # Longer than one pass of the loop: a message takes several to be read, handled and answered.
-                await asyncio.sleep(_REST_SECONDS if self._calls.used else 0)
+                await self._give_way()
             started = time.monotonic()
             try:
                 yield
             finally:
                 self._bulk_seconds += time.monotonic() - started
+
+    async def _give_way(self) -> None:
+        """Rest until the loop is idle, as a message takes many passes to be read, handled and answered."""
+        for _ in range(_MOST_RESTS):
+            started = time.monotonic()
+            await asyncio.sleep(_REST_SECONDS if self._calls.used else 0)
+            if time.monotonic() - started < 2 * _REST_SECONDS:
+                return
 
     async def advance(self, recognizers: Sequence[Recognizer]) -> Batch:
         """For clients that wait for each reply: advance soon, with any others that are waiting."""
