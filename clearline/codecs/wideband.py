@@ -4,6 +4,8 @@ Unlike a general resampler these hold nothing back, so each packet's samples sta
 mask. The price is a constant delay.
 """
 
+from functools import cache
+
 import numpy as np
 
 from clearline.units import RATE, Floats
@@ -11,15 +13,21 @@ from clearline.units import RATE, Floats
 FILTER_DELAY = 16  # samples at 8 kHz
 
 
+@cache
+def _taps(factor: int) -> Floats:
+    lags = np.arange(-FILTER_DELAY * factor, FILTER_DELAY * factor + 1)
+    taps = np.sinc(0.95 * lags / factor) * np.kaiser(len(lags), 6)
+    normalised: Floats = (taps / taps.sum()).astype(np.float32)
+    return normalised
+
+
 class _LowPass:
     """A windowed-sinc filter that keeps the telephone band of a stream at `rate`."""
 
     def __init__(self, rate: int) -> None:
         self._factor = rate // RATE
-        lags = np.arange(-FILTER_DELAY * self._factor, FILTER_DELAY * self._factor + 1)
-        taps = np.sinc(0.95 * lags / self._factor) * np.kaiser(len(lags), 6)
-        self._taps = (taps / taps.sum()).astype(np.float32)
-        self._past = np.zeros(len(taps) - 1, np.float32)
+        self._taps = _taps(self._factor)
+        self._past = np.zeros(len(self._taps) - 1, np.float32)
 
     def _filter(self, samples: Floats, step: int) -> Floats:
         joined = np.concatenate([self._past, samples])

@@ -1,21 +1,30 @@
 """Training the neural model, on made-up words: glides and warbles."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import clearline
+from clearline.acoustic.loading import bundled_path
+from clearline.acoustic.modelfile import ModelFile
+from clearline.acoustic.neural.inputs import InputStream
 from clearline.acoustic.neural.network import Network
-from clearline.audio.files import write_audio
+from clearline.audio.files import read_audio, write_audio
 from clearline.errors import ClearlineError
+from clearline.frontend.mel import MelStream, log_mel
+from clearline.sample import SAMPLE_PATH
+from clearline.units import Audio
 from clearline_lab.neural.objective import Objective, Span
-from clearline_lab.neural.recipe import NeuralRecipe
+from clearline_lab.neural.recipe import MEL, NeuralRecipe
 from clearline_lab.training import train
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 PITCHES = {"rise": (400, 1500), "fall": (3000, 1800), "hum": (250, 250)}
 TINY = {"batch": 4, "string_seconds": 2.4, "width": 24, "blocks": 3}
+# Trained by Clearline 0.1.0 on the synthesised `corpus` below.
+RELEASED = Path(__file__).with_name("tones-0.1.0.safetensors")
 
 
 def word(rng, name):
@@ -34,6 +43,14 @@ def corpus(tmp_path_factory):
     return folder
 
 
+def float_layer(weight, bias, rectified):
+    return lambda x: np.maximum(x @ weight.T + bias, 0 if rectified else -np.inf)
+
+
+def at_once(network, planes):
+    return network.forward(planes, np.array([len(planes) // 4], np.int32), [network.new_memory()])
+
+
 def test_chunked_whole_and_pytorch_inference_agree():
     from clearline_lab.neural.network import TorchNetwork
 
@@ -41,19 +58,29 @@ def test_chunked_whole_and_pytorch_inference_agree():
     trained = TorchNetwork(32, 16, 4, 10).eval()
     planes = torch.randn(2, 120, 32, 4)
     expected = trained(planes).detach().numpy()
-    network = Network({name: tensor.numpy() for name, tensor in trained.state_dict().items()}, 32)
+    tensors = {name: tensor.numpy() for name, tensor in trained.state_dict().items()}
+    network, unrounded = Network(tensors, 32), Network(tensors, 32, float_layer)
     rows = planes.numpy()
-    whole = network.forward(rows[0], np.array([30], np.int32), [network.new_memory()])
-    np.testing.assert_allclose(whole, expected[0], atol=1e-4)
+    np.testing.assert_allclose([at_once(unrounded, row) for row in rows], expected, atol=1e-4)
+    whole = np.array([at_once(network, row) for row in rows])
+    np.testing.assert_allclose(whole, expected, atol=1e-3)
     memories, at = [network.new_memory(), network.new_memory()], np.zeros(2, int)
     for steps in np.array([(1, 9), (0, 1), (0, 0), (17, 0), (12, 20)], np.int32):
         spans = [slice(start, start + count) for start, count in zip(at, steps, strict=True)]
         pieces = [rows[i, 4 * span.start : 4 * span.stop] for i, span in enumerate(spans)]
         found = network.forward(np.concatenate(pieces), steps, memories)
-        np.testing.assert_allclose(
-            found, np.concatenate([expected[i, s] for i, s in enumerate(spans)]), atol=1e-4
-        )
+        np.testing.assert_array_equal(found, np.concatenate([whole[i, s] for i, s in enumerate(spans)]))
         at += steps
+
+
+def test_rounding_hardly_moves_the_bundled_models_probabilities():
+    from clearline_lab.neural.network import TorchNetwork
+
+    tensors, samples = ModelFile.read(bundled_path("neural")).tensors, read_audio(SAMPLE_PATH)
+    frames = log_mel([MelStream(MEL)], [Audio(samples, np.zeros(len(samples), bool), True)])[0]
+    planes = InputStream(32).push(frames)[: len(frames.mel) // 4 * 4]
+    expected = TorchNetwork.of(tensors, 32).eval()(torch.from_numpy(planes)[None])[0].exp().detach()
+    np.testing.assert_allclose(np.exp(at_once(Network(tensors, 32), planes)), expected, atol=1e-3)
 
 
 def test_the_objective_gives_each_word_sequence_its_probability():
@@ -72,14 +99,23 @@ def test_a_tiny_model_learns_other_words(corpus, tmp_path):
     said = ["rise", "hum", "fall", "fall", "rise"]
     samples = np.concatenate([word(rng, name) for name in said])
     assert clearline.transcribe(samples, model=str(out), grammar="words").text.split() == said
-    train([corpus], tmp_path / "more", NeuralRecipe(steps=2, learning_rate=1e-4, start_from=out, **TINY))
-    assert clearline.transcribe(samples, model=str(tmp_path / "more"), grammar="words").text.split() == said
-    with pytest.raises(ClearlineError, match="same words, width and blocks"):
-        train([corpus], tmp_path / "wider", NeuralRecipe(start_from=out))
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_a_model_from_the_first_release_works_and_trains_on(corpus, tmp_path, bfloat16):
+    rng, said = np.random.default_rng(1), ["rise", "hum", "fall", "fall", "rise"]
+    samples = np.concatenate([word(rng, name) for name in said])
+    recipe = NeuralRecipe(steps=2, batch=2, learning_rate=1e-4, start_from=RELEASED, bfloat16=bfloat16)
+    train([corpus], tmp_path / "more", recipe)
+    for model in (RELEASED, tmp_path / "more"):
+        assert clearline.transcribe(samples, model=str(model), grammar="words").text.split() == said
+    with pytest.raises(ClearlineError, match="same words"):
+        train([corpus], tmp_path / "fewer", recipe, words="rise fall")
 
 
 def test_a_resumed_run_gives_the_same_bytes(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr("clearline_lab.neural.train._CHECKPOINT_EVERY", 3)
+    monkeypatch.setattr("clearline_lab.neural.batches._ECHO_AFTER", 3)
     recipe, steps = NeuralRecipe(steps=8, **TINY), []
 
     def interrupt(_, done):

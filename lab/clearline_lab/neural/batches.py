@@ -4,31 +4,33 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from torch.utils.data import Dataset
 
 from clearline.acoustic.interface import FILLERS, NOISE
 from clearline.acoustic.neural.inputs import InputStream
 from clearline.acoustic.neural.network import FRAMES_A_STEP
 from clearline.compensation.declick import Declicker
 from clearline.errors import ClearlineError
-from clearline.frontend.mel import MelStream, log_mel
+from clearline.frontend.mel import Frames, MelStream, log_mel
 from clearline.units import RATE, Audio, Floats
 from clearline_lab.corpus import Recording, without_blanks
 from clearline_lab.neural.lines import EVENTS, Lines
 from clearline_lab.neural.objective import Span
 from clearline_lab.neural.recipe import MEL, STEP, NeuralRecipe
 from clearline_lab.neural.strings import Clip, Splicer, Spoken, make_clip
+from clearline_lab.neural.voice import other_voice
 
 _EVENT_SHARE = 0.02
 _SHORTEST = RATE // 10
+_ECHO_AFTER = 601  # steps; odd, so that odd steps repeat even ones
 
 
-class Example(NamedTuple):
-    planes: Floats
+class Labels(NamedTuple):
     spans: list[Span]
     loud: Floats  # a step
 
 
-class Batches:
+class Batches(Dataset[list[tuple[Floats, Labels]]]):
     def __init__(
         self,
         corpora: Sequence[tuple[Sequence[Recording], float]],
@@ -57,13 +59,22 @@ class Batches:
         self._splicer = Splicer(clips, weights, words)
         talk = [clip for clip in clips if not any(word in real for word in clip.words)] or clips
         self._lines = Lines(noises, [clip.samples[clip.start : clip.end] for clip in talk], recipe.seed)
+        self._heard: dict[int, list[tuple[Frames, Labels]]] = {}
 
-    def batch(self, step: int) -> list[Example]:
-        """The same for a given seed and step, so that a resumed run goes on exactly."""
-        rng = np.random.default_rng([self._recipe.seed, step])
-        return [self._example(rng) for _ in range(self._recipe.batch)]
+    def __getitem__(self, step: int) -> list[tuple[Floats, Labels]]:
+        """Planes and labels: the same for a given seed and step, so that a resumed run goes on exactly."""
+        # Making audio costs as much as learning from it, so each string comes twice, in different voices.
+        source = step - _ECHO_AFTER if step % 2 and step >= _ECHO_AFTER else step
+        heard = self._heard.pop(source, None)
+        if heard is None:
+            rng = np.random.default_rng([self._recipe.seed, source])
+            heard = [self._string(rng) for _ in range(self._recipe.batch)]
+        if step % 2 == 0:
+            self._heard[source] = heard
+        rng = np.random.default_rng([self._recipe.seed, step, 1])
+        return [(self._planes(rng, frames), labels) for frames, labels in heard]
 
-    def _example(self, rng: np.random.Generator) -> Example:
+    def _string(self, rng: np.random.Generator) -> tuple[Frames, Labels]:
         if rng.random() < 0.02:
             nothing = np.zeros(self._length, np.float32)
             spoken = Spoken(nothing, [], nothing, 0)
@@ -74,9 +85,14 @@ class Batches:
             audio = Declicker().push(audio)
         padding = (0, self._steps * STEP - len(audio.samples))
         padded = Audio(np.pad(audio.samples, padding), np.pad(audio.lost, padding), True)
-        planes = InputStream(MEL.bands).push(log_mel([MelStream(MEL)], [padded])[0])
+        loud = np.pad(spoken.loud, (0, self._length - len(spoken.loud))).reshape(-1, STEP).mean(axis=1) > 0.5
+        return log_mel([MelStream(MEL)], [padded])[0], Labels(spoken.spans, loud.astype(np.float32))
+
+    def _planes(self, rng: np.random.Generator, frames: Frames) -> Floats:
+        if rng.random() < 0.7:
+            frames = frames._replace(mel=other_voice(rng, frames.mel))
+        planes = InputStream(MEL.bands).push(frames)
         for _ in range(rng.integers(3)):
             band, start = rng.integers(MEL.bands), rng.integers(len(planes)) - len(planes) // 3
             planes[max(0, start) : start + 2 * len(planes) // 3, band : band + rng.integers(1, 6), :2] = 0
-        loud = np.pad(spoken.loud, (0, self._length - len(spoken.loud))).reshape(-1, STEP).mean(axis=1) > 0.5
-        return Example(planes[: self._steps * FRAMES_A_STEP], spoken.spans, loud.astype(np.float32))
+        return planes[: self._steps * FRAMES_A_STEP]

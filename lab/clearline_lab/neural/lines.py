@@ -1,6 +1,8 @@
 """The channel in the training loop: a random bad line for each string, from the emulator's own models."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -26,22 +28,22 @@ _TAPPING = ("keyboard", "keyboard", "keyboard", "clock-tick", "crackle", "keys-d
 _SHOTS = ("gunshot", "gunshot", "gunshot", "door-slam", "door-knock")
 
 _NOISES = {
-    "none": 43,
-    "bursts": 14,
-    "shots": 10,
-    "impulses": 5,
-    "pulses": 2,
-    "tapping": 12,
-    "steady": 7,
-    "babble": 8,
+    "none": 42,
+    "bursts": 21,
+    "shots": 8,
+    "impulses": 3,
+    "pulses": 1,
+    "tapping": 15,
+    "steady": 4,
+    "babble": 6,
 }
-_LOSSES = {"none": 2, "flagged": 15, "concealed": 7, "zeroed": 5, "cut": 8}
-_CODECS: dict[CodecName, int] = {"pcmu": 125, "pcma": 16, "l16": 55, "g722": 3, "opus": 1}
+_LOSSES = {"none": 1, "flagged": 14, "concealed": 7, "zeroed": 4, "cut": 10}
+_CODECS: dict[CodecName, int] = {"pcmu": 260, "pcma": 30, "l16": 105, "g722": 3, "opus": 2}
 Name = TypeVar("Name")
 
 
 def _pick(rng: np.random.Generator, shares: Mapping[Name, int]) -> Name:
-    return list(shares)[rng.choice(len(shares), p=np.array(list(shares.values())) / sum(shares.values()))]
+    return list(shares)[bisect(list(accumulate(shares.values())), rng.random() * sum(shares.values()))]
 
 
 class Lines:
@@ -56,7 +58,7 @@ class Lines:
 
     def _excerpt(self, rng: np.random.Generator, source: Floats, length: int) -> Floats:
         start = rng.integers(max(1, len(source) - length))
-        return np.resize(source[start : start + length], length)
+        return source[start : start + length] if len(source) >= length else np.resize(source, length)
 
     def _recording(self, rng: np.random.Generator, kinds: Sequence[str], length: int) -> Floats:
         """A few recordings must stand for many, so each use has its own speed and colour."""
@@ -65,11 +67,24 @@ class Lines:
         excerpt = change_speed(self._excerpt(rng, source, int(length * speed) + 8), speed)
         return through_microphone(rng, excerpt[:length])
 
+    def _typing(self, rng: np.random.Generator, length: int) -> Floats:
+        """Keyboards that nobody recorded: decaying knocks of a few colours, at a typist's rates."""
+        keys, ring = np.zeros(length, np.float32), np.exp(rng.uniform(np.log(15), np.log(200)))
+        decay = np.exp(-np.arange(1200, dtype=np.float32) / np.float32(ring))
+        decay += np.exp(-np.arange(1200, dtype=np.float32) / 350) * np.float32(rng.uniform(0, 0.2))
+        colours = [self._recording(rng, [], 4 * len(decay)) for _ in range(2)]
+        for at in rng.integers(length, size=1 + int(rng.uniform(5, 24) * length / RATE)):
+            knock = (
+                self._excerpt(rng, colours[at % 2], len(decay)) * decay * np.float32(rng.lognormal(0, 0.6))
+            )
+            keys[at : at + len(knock)] += knock[: length - at]
+        return through_microphone(rng, keys)
+
     def _noisy(self, rng: np.random.Generator, x: Floats, kind: str) -> Floats:
         match kind:
             case "bursts":
-                width = 200 if rng.random() < 0.7 else int(rng.integers(80, 400))
-                return replace_bursts(rng, x, rng.uniform(0.05, 0.62), width)
+                width = 200 if rng.random() < 0.75 else int(rng.integers(80, 400))
+                return replace_bursts(rng, x, rng.triangular(0.03, 0.5, 0.62), width)
             case "shots":
                 shots, width = self._recording(rng, _SHOTS, 4 * RATE), int(rng.choice([500, 500, 300, 700]))
                 return add_shots(rng, x, shots, rng.uniform(0.05, 0.35), rng.uniform(-15, 3), width)
@@ -80,8 +95,11 @@ class Lines:
             case "pulses":
                 return add_pulses(rng, x, rng.uniform(0.02, 0.2), rng.uniform(-8, 10))
             case "tapping":
-                taps = sum(self._recording(rng, _TAPPING, len(x)) for _ in range(rng.integers(1, 3)))
-                return add_background(rng, x, np.asarray(taps), rng.uniform(-6, 10))
+                taps = self._recording(rng, _TAPPING, len(x))
+                if rng.random() < 0.6:
+                    more = self._typing(rng, len(x))
+                    taps = more / more.std() + taps * np.float32(rng.random() / (taps.std() + 1e-9))
+                return add_background(rng, x, taps, rng.uniform(-7, 8))
             case "steady":
                 return add_background(rng, x, self._recording(rng, self._steady, len(x)), rng.uniform(2, 22))
             case "babble":
@@ -108,10 +126,10 @@ class Lines:
         peak = 10 ** (-rng.uniform(0, 42 if rng.random() < 0.3 else 20) / 20)
         x = round_trip(x * np.float32(peak / (np.abs(x).max() + 1e-9)), _pick(rng, _CODECS))
         lost = np.zeros(len(x), np.bool_)
-        loss = _pick(rng, _LOSSES) if rng.random() < (0.72 if noise == "none" else 0.1) else "none"
+        loss = _pick(rng, _LOSSES) if rng.random() < (0.8 if noise == "none" else 0.1) else "none"
         packet = int(rng.choice([160, 160, 160, 160, 80, 240, 320, 480]))
-        burst = max(1.0, rng.choice([rng.uniform(1, 4), rng.uniform(2, 7)], p=[0.8, 0.2]) * 160 / packet)
-        rate = rng.uniform(0.04, 0.42 if loss == "flagged" else 0.3)
+        burst = max(1.0, rng.choice([rng.uniform(1.5, 4), rng.uniform(1, 8)], p=[0.75, 0.25]) * 160 / packet)
+        rate = rng.uniform(0.06, 0.42 if loss == "flagged" else 0.32)
         dropped = gilbert_mask(rng, -(-len(x) // packet), rate, burst)
         gone = np.repeat(dropped, packet)[: len(x)]
         if loss in ("flagged", "zeroed"):

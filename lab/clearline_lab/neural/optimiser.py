@@ -10,7 +10,7 @@ _MOMENTUM = 0.95
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz rounds, in float32: PyTorch's own Muon uses bfloat16, which most CPUs emulate."""
+    """Five Newton-Schulz rounds. PyTorch's own Muon always uses bfloat16, which many CPUs emulate."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = matrix.T if tall else matrix
     x = x / (torch.linalg.norm(x) + 1e-7)

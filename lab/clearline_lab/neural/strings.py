@@ -10,10 +10,13 @@ from clearline.acoustic.interface import FILLERS, NOISE, OTHER_SPEECH
 from clearline.units import RATE, Floats
 from clearline_lab.corpus import Recording
 from clearline_lab.neural.objective import Span
-from clearline_lab.neural.voice import change_pace, change_speed
+from clearline_lab.neural.voice import change_pace, change_speed, swell
 
 _BLOCK = 80  # samples in one point of an envelope
 _FADE = np.linspace(0, 1, 40, dtype=np.float32)
+# Seconds kept around a word, and the longest gap between words. Silence teaches little, so most are tight.
+_SPACINGS = [(0.02, 0.0), (0.03, 0.02), (0.04, 0.15), (0.08, 0.06), (0.08, 0.06), (0.14, 0.15), (0.25, 0.3)]
+_CLIPPED = 0.06  # share of single words that lose an end, as to a noise gate or a late start
 
 
 class Clip(NamedTuple):
@@ -83,15 +86,18 @@ class Splicer:
     def string(self, rng: np.random.Generator, length: int) -> Spoken:
         samples, loud, spans = np.zeros(length, np.float32), np.zeros(length, np.float32), []
         speed = rng.uniform(1.12, 1.35) if rng.random() < 0.1 else np.exp(rng.normal(0, 0.075))
-        pace = np.exp(rng.uniform(-0.25, 0.5)) / speed if rng.random() < 0.65 else 1.0
-        margin, gap = [(0.03, 0.0), (0.08, 0.06), (0.15, 0.15), (0.3, 0.4)][rng.integers(4)]
-        at = int(RATE * rng.choice([0, rng.uniform(0, 0.3), rng.exponential(0.5)]))
+        pace = np.exp(rng.uniform(-0.2, 0.55)) / speed if rng.random() < 0.7 else 1.0
+        margin, gap = _SPACINGS[rng.integers(len(_SPACINGS))]
+        at = int(RATE * rng.choice([0, rng.uniform(0, 0.3), rng.exponential(0.3)]))
         clip, end, misfits = None, 0, 0
-        while misfits < 4:
+        while misfits < 6:
             clip = self._next(rng, clip)
             before, after = (
                 rng.uniform(-0.25, 1, 2) * min(margin, 0.1) + rng.random() * max(0, margin - 0.1)
             ) * RATE
+            if len(clip.words) == 1 and rng.random() < _CLIPPED:
+                lost = -rng.uniform(0.05, 0.25) * (clip.end - clip.start)
+                before, after = (lost, after) if rng.random() < 0.5 else (before, lost)
             first = max(0, clip.start - int(before))
             piece = clip.samples[first : clip.end + int(after)]
             # Connected speech is fast already.
@@ -106,6 +112,7 @@ class Splicer:
             if len(piece) < 2 * _BLOCK:
                 misfits += 1
                 continue
+            piece *= swell(rng, len(piece))
             piece[: len(_FADE)] *= _FADE
             piece[-len(_FADE) :] *= _FADE[::-1]
             end = at + len(piece)
@@ -115,6 +122,6 @@ class Splicer:
                 sure = np.repeat(envelope > max(envelope.max() - 18, envelope.min() + 12), _BLOCK)
                 loud[at : at + len(sure)] = sure
             spans += [Span(word, at, end, word in self._fillers) for word in clip.words]
-            pause = rng.uniform(0.3, 1.5) if rng.random() < 0.03 else rng.uniform(-0.015, gap)
+            pause = rng.uniform(0.3, 1.5) if rng.random() < 0.02 else rng.uniform(-0.015, gap)
             at = max(at, end + int(pause * RATE))
         return Spoken(samples, spans, loud, end)

@@ -5,16 +5,20 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.data import DataLoader
 
 from clearline.acoustic.interface import FILLERS
+from clearline.acoustic.loading import load_model
 from clearline.acoustic.modelfile import ModelFile
+from clearline.acoustic.neural.network import Size
 from clearline.errors import ClearlineError
 from clearline.units import Floats
 from clearline_lab.corpus import Recording
-from clearline_lab.neural.batches import Batches, Example
+from clearline_lab.neural.batches import Batches, Labels
 from clearline_lab.neural.network import TorchNetwork
 from clearline_lab.neural.objective import Objective
 from clearline_lab.neural.optimiser import Optimiser
@@ -33,10 +37,15 @@ def train_neural(
 ) -> ModelFile:
     """Each corpus comes with its share of the draws. `progress` hears of each step and its loss a word."""
     words = (*vocabulary, *FILLERS)
-    batches, objective = Batches(corpora, words, noises, recipe), Objective(len(words))
     torch.manual_seed(recipe.seed)
+    earlier = _earlier_model(recipe.start_from, words) if recipe.start_from else None
+    if earlier:
+        size, network = Size.of(earlier.tensors), TorchNetwork.of(earlier.tensors, MEL.bands)
+        recipe = recipe.model_copy(update={"width": size.width, "blocks": size.blocks})
+    else:
+        network = TorchNetwork(MEL.bands, recipe.width, recipe.blocks, len(words) * WORD_STATES + 1)
+    batches, objective = Batches(corpora, words, noises, recipe), Objective(len(words))
     torch.set_flush_denormal(True)
-    network = TorchNetwork(MEL.bands, recipe.width, recipe.blocks, len(words) * WORD_STATES + 1)
     optimiser = Optimiser(network)
     contents = [([(len(r.samples), r.words) for r in recordings], share) for recordings, share in corpora]
     settings = {
@@ -46,14 +55,18 @@ def train_neural(
         "recipe": recipe.model_dump(exclude={"start_from"}),
         "corpus_checksum": zlib.crc32(json.dumps([contents, sorted(noises)]).encode()),
     }
-    if recipe.start_from:
-        settings["earlier_recipe"] = _start_from(recipe.start_from, words, network)
+    if earlier:
+        settings["earlier_recipe"] = earlier.settings.get("recipe")
     done = _resume(checkpoint, settings, network, optimiser) if checkpoint.exists() else 0
-    for step in range(done, recipe.steps):
+    steps = range(done, recipe.steps)
+    # A second process prepares the next batches meanwhile.
+    ahead = DataLoader(batches, None, sampler=steps, num_workers=1, collate_fn=_share, prefetch_factor=4)
+    for step, (planes, batch) in zip(steps, ahead, strict=True):
         torch.manual_seed(recipe.seed * 1_000_003 + step)
-        loss = _backward(network, objective, batches.batch(step))
         warm, cool = (step + 1) / min(100, recipe.steps / 10), (1 - step / recipe.steps) / 0.7
-        optimiser.step(recipe.learning_rate * min(1, warm, cool))
+        with torch.autocast("cpu", torch.bfloat16, recipe.bfloat16):
+            loss = _backward(network, objective, planes, batch)
+            optimiser.step(recipe.learning_rate * min(1, warm, cool))
         if (step + 1) % _CHECKPOINT_EVERY == 0:
             tensors = _arrays(network.state_dict() | optimiser.tensors())
             ModelFile("checkpoint", settings | {"step": step + 1}, tensors).write(checkpoint)
@@ -66,30 +79,29 @@ def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Floats]:
     return {name: tensor.numpy() for name, tensor in tensors.items()}
 
 
-def _backward(network: TorchNetwork, objective: Objective, batch: Sequence[Example]) -> float:
+def _share(batch: Any) -> tuple[torch.Tensor, list[Labels]]:
+    """A tensor passes between processes without being copied."""
+    return torch.from_numpy(np.stack([planes for planes, _ in batch])), [labels for _, labels in batch]
+
+
+def _backward(
+    network: TorchNetwork, objective: Objective, planes: torch.Tensor, batch: list[Labels]
+) -> float:
     network.zero_grad()
-    outputs = network(torch.from_numpy(np.stack([example.planes for example in batch])))[:, network.delay :]
+    outputs = network(planes)[:, network.delay :]
     rows = zip(outputs.detach().numpy(), batch, strict=True)
-    losses, gradients = zip(
-        *(objective(row, example.spans, example.loud) for row, example in rows), strict=True
-    )
+    losses, gradients = zip(*(objective(row, *labels) for row, labels in rows), strict=True)
     outputs.backward(torch.from_numpy(np.stack(gradients)) / (10 * len(batch)))
     torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-    return float(sum(losses)) / max(1, sum(len(example.spans) for example in batch))
+    return float(sum(losses)) / max(1, sum(len(labels.spans) for labels in batch))
 
 
-def _start_from(path: Path, words: Sequence[str], network: TorchNetwork) -> object:
-    """Take a trained model's weights, and give its recipe."""
+def _earlier_model(path: Path, words: Sequence[str]) -> ModelFile:
     earlier = ModelFile.read(path)
-    shapes = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
-    if earlier.settings.get("words") != list(words) or shapes != {
-        n: t.shape for n, t in earlier.tensors.items()
-    }:
-        raise ClearlineError(
-            "bad-model", f"{path} is not a neural model with the same words, width and blocks"
-        )
-    network.load_state_dict({name: torch.from_numpy(array) for name, array in earlier.tensors.items()})
-    return earlier.settings.get("recipe")
+    if earlier.kind != "neural" or earlier.settings.get("words") != list(words):
+        raise ClearlineError("bad-model", f"{path} is not a neural model with the same words")
+    load_model(path.absolute())  # names any damage
+    return earlier
 
 
 def _resume(path: Path, settings: Mapping[str, object], network: TorchNetwork, optimiser: Optimiser) -> int:

@@ -45,6 +45,28 @@ def change_pace(x: Floats, factor: float, wobble: float, phase: float) -> Floats
     return out[:written]
 
 
+def _wander(rng: np.random.Generator, length: int, knots: int) -> Floats:
+    """A line through evenly spaced standard normal points."""
+    return np.interp(np.linspace(0, knots - 1, length), range(knots), rng.standard_normal(knots)).astype("f4")
+
+
+def swell(rng: np.random.Generator, length: int) -> Floats:
+    """A gain that drifts by a few decibels within each syllable, as stress does."""
+    gain: Floats = np.exp(0.3 * _wander(rng, length // 16 + 1, 2 + length // 1000))
+    return gain.repeat(16)[:length]
+
+
+def other_voice(rng: np.random.Generator, mel: Floats) -> Floats:
+    """Move each formant on its own, and sharpen or blur them all: log-mel frames of another throat."""
+    bands = np.arange(mel.shape[1], dtype=np.float32)
+    sources = np.clip(bands + 0.6 * _wander(rng, len(bands), 5), 0, bands[-1])
+    warp = np.maximum(0, 1 - np.abs(bands[:, None] - sources))
+    blur = np.exp(-np.square(bands[:, None] - bands) / 12)
+    sharpness = np.float32(rng.uniform(-0.35, 0.35))
+    changed: Floats = mel @ (warp + sharpness * (warp - blur / blur.sum(axis=0) @ warp))
+    return changed
+
+
 def in_room(rng: np.random.Generator, x: Floats, responses: Sequence[Floats]) -> Floats:
     if responses and rng.random() < 0.3:
         tail = responses[int(rng.integers(len(responses)))]
