@@ -52,7 +52,7 @@ class Scheduler:
         self.lag = 0.0  # how late the recent beats were, in seconds
         self._calls = calls
         self._groups: list[set[LiveCall]] = [set() for _ in range(_GROUPS)]
-        self._turn = asyncio.Lock()
+        self._bulk_line, self._live_line = asyncio.Lock(), asyncio.Lock()
         self._bulk_seconds = 0.0
         self._requests: list[tuple[Sequence[Recognizer], asyncio.Future[Batch]]] = []
 
@@ -96,21 +96,21 @@ class Scheduler:
                 live.fail()
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
-        """Wait in line for one slice of bulk work."""
-        async with self._turn:
+    async def turn(self, live: bool = False) -> AsyncIterator[None]:
+        """Wait in line for one slice of work. A live call's, such as a new grammar, has its own line."""
+        async with self._live_line if live else self._bulk_line:
             if self._bulk_seconds > _BULK_SECONDS:
                 self._bulk_seconds = 0
-                await self._give_way()
+                await self._give_way(1 if live else _MOST_RESTS)
             started = time.monotonic()
             try:
                 yield
             finally:
                 self._bulk_seconds += time.monotonic() - started
 
-    async def _give_way(self) -> None:
+    async def _give_way(self, most_rests: int) -> None:
         """Rest until the loop is idle, as a message takes many passes to be read, handled and answered."""
-        for _ in range(_MOST_RESTS):
+        for _ in range(most_rests):
             started = time.monotonic()
             await asyncio.sleep(_REST_SECONDS if self._calls.used else 0)
             if time.monotonic() - started < 2 * _REST_SECONDS:

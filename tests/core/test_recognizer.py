@@ -73,14 +73,15 @@ def test_chunking_and_batching_never_change_words_or_times(options):
     assert timed_words(events[0]) == timed_words(events[1]) == expected
 
 
+@pytest.mark.parametrize("compensation", ["auto", "frc-afop"])
 @pytest.mark.parametrize("seed", range(4))
-def test_chunking_never_moves_the_neural_models_scores(seed):
+def test_chunking_never_moves_the_neural_models_scores(seed, compensation):
     model, rng = load_model("neural"), np.random.default_rng(seed)
     samples = (SAMPLE + rng.normal(0, 0.01 * seed, len(SAMPLE))).astype(np.float32)
     lost = np.repeat(rng.random(len(SAMPLE)) < 0.05 * seed, 160)[: len(SAMPLE)]
 
     def scores(cuts):
-        stream = model.open(clearline.Options())
+        stream = model.open(clearline.Options(compensation=compensation))
         pieces = map(clearline.units.Audio, np.split(samples * ~lost, cuts), np.split(lost, cuts))
         return np.concatenate([model.score([stream], [piece])[0].values for piece in pieces])
 

@@ -111,11 +111,13 @@ def test_a_model_from_the_first_release_works_and_trains_on(corpus, tmp_path, bf
         assert clearline.transcribe(samples, model=str(model), grammar="words").text.split() == said
     with pytest.raises(ClearlineError, match="same words"):
         train([corpus], tmp_path / "fewer", recipe, words="rise fall")
+    with pytest.raises(ClearlineError, match="has width 24"):
+        train([corpus], tmp_path / "wider", recipe.model_copy(update={"width": 64}))
 
 
 def test_a_resumed_run_gives_the_same_bytes(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr("clearline_lab.neural.train._CHECKPOINT_EVERY", 3)
-    monkeypatch.setattr("clearline_lab.neural.batches._ECHO_AFTER", 3)
+    monkeypatch.setattr("clearline_lab.neural.batches._ECHO_SECONDS", 10)
     recipe, steps = NeuralRecipe(steps=8, **TINY), []
 
     def interrupt(_, done):

@@ -56,6 +56,28 @@ def test_live_calls_are_served_while_bulk_work_never_ends():
     run(scenario)
 
 
+def test_bulk_work_waits_for_a_busy_loop_but_not_for_ever_and_a_live_turn_goes_first():
+    async def scenario():
+        scheduler, order = Scheduler(calls := Slots("calls", 1)), []
+
+        async def work(name, live):
+            async with scheduler.turn(live):
+                order.append(name)
+
+        with calls.take():
+            async with scheduler.turn():
+                time.sleep(0.01)
+            turns = asyncio.gather(work("bulk", False), work("more bulk", False), work("live", True))
+            while not turns.done():
+                await asyncio.sleep(0)
+                order.append("busy")
+                time.sleep(0.003)
+        assert [name for name in order if name != "busy"] == ["live", "bulk", "more bulk"]
+        assert module._MOST_RESTS <= order.index("bulk") < 100
+
+    asyncio.run(scenario())
+
+
 def test_waiting_requests_share_one_batch(monkeypatch):
     batches, advance = [], module.advance
     monkeypatch.setattr(module, "advance", lambda batch: batches.append(len(batch)) or advance(batch))

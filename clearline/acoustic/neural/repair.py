@@ -19,7 +19,9 @@ _REACH = 4  # frames
 @cache
 def _classifier() -> FrameClassifier:
     """The detector knows nothing of words, so the bundled one serves any neural model."""
-    return FrameClassifier.from_tensors(ModelFile.read(bundled_path("classic")).tensors)
+    tensors = ModelFile.read(bundled_path("classic")).tensors
+    # A float32 product's last bit depends on the batch, and the network's rounding would magnify that.
+    return FrameClassifier.from_tensors({name: tensor.astype(float) for name, tensor in tensors.items()})
 
 
 class Repair:

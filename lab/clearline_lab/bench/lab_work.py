@@ -13,7 +13,7 @@ from clearline.options import Options
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline.units import RATE
 from clearline_channel import LinkSettings
-from clearline_lab.bench.measuring import Cost, Sizes, cost
+from clearline_lab.bench.measuring import Cost, Sizes, cost, family_clock
 from clearline_lab.classic.recipe import ClassicRecipe
 from clearline_lab.corpus import read_corpus
 from clearline_lab.evaluation.plan import plan_conditions, plan_methods
@@ -56,4 +56,4 @@ def lab_costs(sizes: Sizes) -> Iterator[Cost]:
         yield cost("Evaluate, one condition", evaluating, sizes)
         yield cost("Train classic", training_classic, sizes)
         if find_spec("torch"):
-            yield cost("Train neural, one pass in batches of one", training_neural, sizes)
+            yield cost("Train neural, one pass in batches of one", training_neural, sizes, family_clock)

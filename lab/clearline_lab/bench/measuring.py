@@ -1,5 +1,6 @@
 """Clocks, the sizes of a run, and the records that it gives."""
 
+import os
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -61,6 +62,11 @@ def cost(name: str, prepare: Preparer, sizes: Sizes, clock: Clock = time.process
         1000 * cpu_seconds(prepare(s), sizes.least_cpu, clock) / s for s in (sizes.short, sizes.long)
     )
     return Cost(name=name, short=short, long=long)
+
+
+def family_clock() -> float:
+    """The CPU time of this process and of its children that have ended."""
+    return sum(os.times()[:4])
 
 
 def process_clock(pid: int) -> Clock:

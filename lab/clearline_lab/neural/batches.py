@@ -22,7 +22,7 @@ from clearline_lab.neural.voice import other_voice
 
 _EVENT_SHARE = 0.02
 _SHORTEST = RATE // 10
-_ECHO_AFTER = 601  # steps; odd, so that odd steps repeat even ones
+_ECHO_SECONDS = 38_400  # of audio that waits to be used again, in about 550 MB
 
 
 class Labels(NamedTuple):
@@ -59,12 +59,14 @@ class Batches(Dataset[list[tuple[Floats, Labels]]]):
         self._splicer = Splicer(clips, weights, words)
         talk = [clip for clip in clips if not any(word in real for word in clip.words)] or clips
         self._lines = Lines(noises, [clip.samples[clip.start : clip.end] for clip in talk], recipe.seed)
+        # Odd, so that odd steps repeat even ones.
+        self._echo_after = 2 * int(_ECHO_SECONDS / (recipe.batch * recipe.string_seconds)) + 1
         self._heard: dict[int, list[tuple[Frames, Labels]]] = {}
 
     def __getitem__(self, step: int) -> list[tuple[Floats, Labels]]:
         """Planes and labels: the same for a given seed and step, so that a resumed run goes on exactly."""
         # Making audio costs as much as learning from it, so each string comes twice, in different voices.
-        source = step - _ECHO_AFTER if step % 2 and step >= _ECHO_AFTER else step
+        source = step - self._echo_after if step % 2 and step >= self._echo_after else step
         heard = self._heard.pop(source, None)
         if heard is None:
             rng = np.random.default_rng([self._recipe.seed, source])

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -40,8 +39,8 @@ def train_neural(
     torch.manual_seed(recipe.seed)
     earlier = _earlier_model(recipe.start_from, words) if recipe.start_from else None
     if earlier:
-        size, network = Size.of(earlier.tensors), TorchNetwork.of(earlier.tensors, MEL.bands)
-        recipe = recipe.model_copy(update={"width": size.width, "blocks": size.blocks})
+        recipe = _resized(recipe, Size.of(earlier.tensors))
+        network = TorchNetwork.of(earlier.tensors, MEL.bands)
     else:
         network = TorchNetwork(MEL.bands, recipe.width, recipe.blocks, len(words) * WORD_STATES + 1)
     batches, objective = Batches(corpora, words, noises, recipe), Objective(len(words))
@@ -59,13 +58,13 @@ def train_neural(
         settings["earlier_recipe"] = earlier.settings.get("recipe")
     done = _resume(checkpoint, settings, network, optimiser) if checkpoint.exists() else 0
     steps = range(done, recipe.steps)
-    # A second process prepares the next batches meanwhile.
-    ahead = DataLoader(batches, None, sampler=steps, num_workers=1, collate_fn=_share, prefetch_factor=4)
-    for step, (planes, batch) in zip(steps, ahead, strict=True):
+    # A second process prepares the next batches. They stay arrays: tensors would fill a small /dev/shm.
+    ahead = DataLoader(batches, None, sampler=steps, num_workers=1, collate_fn=list, prefetch_factor=4)
+    for step, batch in zip(steps, ahead, strict=True):
         torch.manual_seed(recipe.seed * 1_000_003 + step)
         warm, cool = (step + 1) / min(100, recipe.steps / 10), (1 - step / recipe.steps) / 0.7
         with torch.autocast("cpu", torch.bfloat16, recipe.bfloat16):
-            loss = _backward(network, objective, planes, batch)
+            loss = _backward(network, objective, batch)
             optimiser.step(recipe.learning_rate * min(1, warm, cool))
         if (step + 1) % _CHECKPOINT_EVERY == 0:
             tensors = _arrays(network.state_dict() | optimiser.tensors())
@@ -79,16 +78,12 @@ def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Floats]:
     return {name: tensor.numpy() for name, tensor in tensors.items()}
 
 
-def _share(batch: Any) -> tuple[torch.Tensor, list[Labels]]:
-    """A tensor passes between processes without being copied."""
-    return torch.from_numpy(np.stack([planes for planes, _ in batch])), [labels for _, labels in batch]
-
-
 def _backward(
-    network: TorchNetwork, objective: Objective, planes: torch.Tensor, batch: list[Labels]
+    network: TorchNetwork, objective: Objective, examples: Sequence[tuple[Floats, Labels]]
 ) -> float:
+    planes, batch = zip(*examples, strict=True)
     network.zero_grad()
-    outputs = network(planes)[:, network.delay :]
+    outputs = network(torch.from_numpy(np.stack(planes)))[:, network.delay :]
     rows = zip(outputs.detach().numpy(), batch, strict=True)
     losses, gradients = zip(*(objective(row, *labels) for row, labels in rows), strict=True)
     outputs.backward(torch.from_numpy(np.stack(gradients)) / (10 * len(batch)))
@@ -102,6 +97,14 @@ def _earlier_model(path: Path, words: Sequence[str]) -> ModelFile:
         raise ClearlineError("bad-model", f"{path} is not a neural model with the same words")
     load_model(path.absolute())  # names any damage
     return earlier
+
+
+def _resized(recipe: NeuralRecipe, size: Size) -> NeuralRecipe:
+    own = {"width": size.width, "blocks": size.blocks}
+    for name, value in own.items():
+        if getattr(recipe, name) not in (value, getattr(NeuralRecipe(), name)):
+            raise ClearlineError("bad-option", f"{recipe.start_from} has {name} {value}: leave out --{name}")
+    return recipe.model_copy(update=own)
 
 
 def _resume(path: Path, settings: Mapping[str, object], network: TorchNetwork, optimiser: Optimiser) -> int:

@@ -161,7 +161,7 @@ class StreamCall:
             case "listen":
                 choice = self._service.catalogue.choose(self._defaults | message)
                 # A new grammar may have to be compiled.
-                async with self._scheduler.turn():
+                async with self._scheduler.turn(live=True):
                     self.call.listen(*choice)
                     self.deliver(*advance_calls([self.call]))
                 # Whatever came before this belongs to the earlier recognition.

@@ -74,7 +74,7 @@ class VoskCall:
         if self._config.sample_rate != before.sample_rate:
             self._pcm = PcmStream(self._config.sample_rate)
         if self._config != before:
-            async with self._connection.service.scheduler.turn():
+            async with self._connection.service.scheduler.turn(live=True):
                 self._restart()
 
     def _restart(self) -> None:
