@@ -9,7 +9,7 @@ export MALLOC_TRIM_THRESHOLD_=4000000000 MALLOC_MMAP_THRESHOLD_=1000000000
 
 clearline train --model neural --out "$out" --noise "$corpus/noise/train" \
     --words "zero one two three four five six seven eight nine oh yes no" \
-    --steps 43000 --batch 32 --string-seconds 4 --width 160 --learning-rate 0.003 --bfloat16 \
+    --steps 41000 --batch 32 --string-seconds 4 --width 160 --learning-rate 0.003 --bfloat16 \
     "$corpus/speech/train-words.jsonl" --share 68 \
     "$corpus/speech/train-commands.jsonl" --share 5 \
     "$corpus/speech/train-an4.jsonl" --share 13 \

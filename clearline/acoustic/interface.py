@@ -30,6 +30,7 @@ class Topology:
     beam: float  # paths this far below the frame's best are dropped
     scale: float  # turns score differences into log odds: 1 for a model trained on whole sequences
     calibration: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 1.0, 0.0)  # see search/confidence.py
+    length_calibration: tuple[float, ...] = ()  # for answers whose grammar fixes their length
     other_speech_cost: float = 2.5  # log odds by which the best guess leans away from other speech
 
     @property

@@ -2,8 +2,8 @@
 
 A hypothesis's probability is its share of all of them, in the grammar or not, so a grammar can favour an
 answer but never make a poor one certain. A model's calibration (a, b, c) then gives
-sigmoid(a + b logit(probability) + c damage), with one triple for answers and one for words. Last, the
-answer loses the odds that a word of it went unheard.
+sigmoid(a + b logit(probability) + c damage), with one triple for words, one for answers, and one for answers
+of a known length, which rules out many errors. Last, the answer loses the odds that a word of it went unheard.
 """
 
 import math
@@ -86,7 +86,8 @@ def decide(
     if hidden:
         hidden *= graph.grammar.room_for_more([topology.words[word] for word, _, _ in best.words])
     damages, losses = _word_means(best.words, damage), _word_means(best.words, lost[earlier:])
-    heard = _calibrated(best.weight / total, fmean(damages), topology.calibration[:3])
+    curve = topology.length_calibration if graph.grammar.one_length and best.fits else ()
+    heard = _calibrated(best.weight / total, fmean(damages), curve or topology.calibration[:3])
     whole = round(heard / (1 + hidden), 6)
 
     support = [1 / (1 + _UNSEEN)] * len(best.words)

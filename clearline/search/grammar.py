@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -29,6 +29,7 @@ class Grammar:
     accepting: dict[int, float]  # each node at which an answer may end, and its cost
     misfit: float = 1.5  # the cost of anything else
     checksummed: bool = False
+    one_length: bool = False  # any digits, but only so many
 
     def walk(self, words: Sequence[str]) -> int | None:
         """The node that these words reach, or None if no answer starts with them."""
@@ -139,9 +140,10 @@ def _digits(digits: tuple[str, ...], parameters: str) -> Grammar:
     if not lengths:
         raise _bad("minlength is greater than maxlength")
     most = max(lengths)
-    return _explore(
+    grammar = _explore(
         digits, 0, lambda n, _: n + 1 if n < most else None, lambda n: 0 if n in lengths else None
     )
+    return replace(grammar, one_length=len(lengths) == 1)
 
 
 def _split_phrases(text: str, vocabulary: Sequence[str]) -> list[tuple[str, ...]]:

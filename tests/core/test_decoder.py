@@ -1,5 +1,6 @@
 """Decisions, timers and the keypad, on scores written by hand so that each case is exact."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -123,6 +124,16 @@ def test_three_digits_are_not_padded_nor_five_trimmed():
         "no-match",
         [False, False, True, False],
     )
+
+
+def test_one_length_has_its_own_calibration(monkeypatch):
+    monkeypatch.setattr(Scripted, "topology", replace(TOPOLOGY, length_calibration=(1.0, 1.0, 0.0)))
+    script = ("123", {"four": 0, "five": -1})
+    fixed, several, free = (
+        finals(*script, grammar=f"digits{g}")[0] for g in ("?length=4", "?length=4,6", "")
+    )
+    assert (fixed.confidence, fixed.value) == (pytest.approx(1 / (1 + np.exp(-2)), abs=0.01), "1234")
+    assert several.confidence == free.confidence == pytest.approx(1 / (1 + np.exp(-1)), abs=0.01)
 
 
 def test_a_digit_that_the_checksum_chose_is_inferred():

@@ -34,6 +34,7 @@ class ClassicModel:
             beam=settings.beam,
             scale=settings.scale,
             calibration=settings.calibration or Topology.calibration,
+            length_calibration=settings.length_calibration,
         )
 
     def open(self, options: Options) -> FeatureStream:

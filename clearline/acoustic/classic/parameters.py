@@ -29,6 +29,7 @@ class Settings(BaseModel):
     beam: float
     scale: float
     calibration: tuple[float, ...] | None = None
+    length_calibration: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

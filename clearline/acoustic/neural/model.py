@@ -115,6 +115,7 @@ class NeuralModel:
             scale=1.0,
             other_speech_cost=_OTHER_SPEECH_COST,
             calibration=tuple(settings.get("calibration", Topology.calibration)),
+            length_calibration=tuple(settings.get("length_calibration", ())),
         )
         if self.network.states != self.topology.states:
             raise ValueError("its words do not match its network")
