@@ -3,7 +3,7 @@
 A hypothesis's probability is its share of all of them, in the grammar or not, so a grammar can favour an
 answer but never make a poor one certain. A model's calibration (a, b, c) then gives
 sigmoid(a + b logit(probability) + c damage), with one triple for words, one for answers, and one for answers
-of a known length, which rules out many errors. Last, the answer loses the odds that a word of it went unheard.
+of a known length, which rules out many errors. Last, the answer loses the odds that a word went unheard.
 """
 
 import math
