@@ -1,9 +1,12 @@
 """From corpora on disk to a calibrated model file, for either kind of model."""
 
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 
 from clearline.acoustic.interface import FILLERS
+from clearline.acoustic.loading import load_model
 from clearline.acoustic.modelfile import ModelFile
 from clearline.audio.files import read_audio
 from clearline.errors import ClearlineError
@@ -31,6 +34,8 @@ def train(
     corpora = [read_corpus([path]) for path in paths]
     everything = [utterance for corpus in corpora for utterance in corpus]
     vocabulary = _vocabulary(words, everything)
+    if isinstance(recipe, NeuralRecipe) and recipe.start_from:
+        vocabulary = _words_of(recipe.start_from, vocabulary, bool(words))
     held = [utterance for utterance in everything if hold_out and is_held_out(utterance.speaker)]
     rest = [[u for u in corpus if not is_held_out(u.speaker)] for corpus in corpora]
     # A corpus of a few speakers has none to spare.
@@ -64,6 +69,21 @@ def _vocabulary(words: str, utterances: Sequence[Utterance]) -> list[str]:
     return vocabulary
 
 
+def _words_of(model: Path, vocabulary: Sequence[str], chosen: bool) -> list[str]:
+    """An earlier model's words, in its order. Unless they were chosen, the corpus may hold others too."""
+    if ModelFile.read(model).kind != "neural":
+        raise ClearlineError("bad-model", f"{model} is not a neural model")
+    known = [word for word in load_model(model.absolute()).topology.words if word not in FILLERS]
+    if missing := [word for word in known if word not in vocabulary]:
+        where = "--words" if chosen else "the corpus"
+        raise ClearlineError(
+            "bad-model", f"{model} knows {missing[0]!r}, and {where} must hold the same words"
+        )
+    if chosen and (new := [word for word in vocabulary if word not in known]):
+        raise ClearlineError("bad-model", f"{model} lacks {new[0]!r}, and --words must hold the same words")
+    return known
+
+
 def _neural(
     corpora: Sequence[Sequence[Utterance]],
     shares: Sequence[float] | None,
@@ -81,12 +101,11 @@ def _neural(
         raise ClearlineError("bad-option", f"give a positive --share for each of the {len(corpora)} corpora")
     progress("Reading speech", 0.0)
     speech = [[Recording(read_audio(u.path), u.words, u.speaker) for u in corpus] for corpus in corpora]
-    mean = 0.0
+    recent: deque[float] = deque(maxlen=min(200, 1 + recipe.steps // 10))
 
     def stepped(step: int, loss: float) -> None:
-        nonlocal mean
-        mean = 0.99 * mean + 0.01 * loss if mean else loss
-        progress(f"Training, loss {mean:.3f} a word", step / recipe.steps)
+        recent.append(loss)
+        progress(f"Training, loss {fmean(recent):.3f} a word", step / recipe.steps)
 
     return train_neural(
         list(zip(speech, shares, strict=True)), vocabulary, recipe, noises, checkpoint, stepped

@@ -115,6 +115,15 @@ def test_a_model_from_the_first_release_works_and_trains_on(corpus, tmp_path, bf
         train([corpus], tmp_path / "wider", recipe.model_copy(update={"width": 64}))
 
 
+def test_training_on_keeps_the_words_order_and_the_calibration(corpus, tmp_path):
+    file, curve = ModelFile.read(RELEASED), [-1.0, 0.5, 0.0, 0.0, 0.5, 0.0]
+    settings = file.settings | {"words": ["rise", "fall", "hum", "<speech>", "<noise>"], "calibration": curve}
+    ModelFile("neural", settings, file.tensors).write(tmp_path / "first")
+    train([corpus], tmp_path / "more", NeuralRecipe(steps=1, batch=1, start_from=tmp_path / "first"))
+    found = ModelFile.read(tmp_path / "more").settings
+    assert (found["words"], found["calibration"]) == (settings["words"], curve)
+
+
 def test_a_resumed_run_gives_the_same_bytes(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr("clearline_lab.neural.train._CHECKPOINT_EVERY", 3)
     monkeypatch.setattr("clearline_lab.neural.batches._ECHO_SECONDS", 10)

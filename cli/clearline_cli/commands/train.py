@@ -29,17 +29,19 @@ def command(
     ] = None,
     hold_out: Annotated[bool, typer.Option(help="Keep 8 % of speakers to calibrate confidence")] = True,
 ) -> None:
-    """Train a model for any vocabulary. A neural run that was stopped resumes from OUT.checkpoint."""
+    """Train a model for any vocabulary. A stopped neural run resumes from its last hundredth step."""
     from clearline_lab.training import train
 
     if not out.parent.is_dir() or out.is_dir():
         raise ClearlineError("bad-option", f"--out {out} must name a file in a folder that exists")
+    if model == "classic" and (given := neural.model_dump(exclude={"seed"}, exclude_defaults=True)):
+        raise ClearlineError("bad-option", f"--{min(given).replace('_', '-')} needs --model neural")
     recipe = neural if model == "neural" else classic.model_copy(update={"seed": neural.seed})
     console = Console(stderr=True)
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=console) as bar:
         calibrated = train(corpora, out, recipe, words, noise, share, hold_out, _reporter(bar))
     print(f"Wrote {out}" + ("" if calibrated else "; too few held-out speakers to calibrate its confidence"))
-    if not words:
+    if not words and not neural.start_from:
         print("It will take any speech for its own words, unless you add other speech and give --words.")
 
 

@@ -11,7 +11,6 @@ import torch
 from torch.utils.data import DataLoader
 
 from clearline.acoustic.interface import FILLERS
-from clearline.acoustic.loading import load_model
 from clearline.acoustic.modelfile import ModelFile
 from clearline.acoustic.neural.network import Size
 from clearline.errors import ClearlineError
@@ -37,7 +36,7 @@ def train_neural(
     """Each corpus comes with its share of the draws. `progress` hears of each step and its loss a word."""
     words = (*vocabulary, *FILLERS)
     torch.manual_seed(recipe.seed)
-    earlier = _earlier_model(recipe.start_from, words) if recipe.start_from else None
+    earlier = ModelFile.read(recipe.start_from) if recipe.start_from else None
     if earlier:
         recipe = _resized(recipe, Size.of(earlier.tensors))
         network = TorchNetwork.of(earlier.tensors, MEL.bands)
@@ -56,6 +55,8 @@ def train_neural(
     }
     if earlier:
         settings["earlier_recipe"] = earlier.settings.get("recipe")
+        # Too small a corpus cannot replace these, and without them thresholds would change their meaning.
+        settings |= {name: curve for name, curve in earlier.settings.items() if name.endswith("calibration")}
     done = _resume(checkpoint, settings, network, optimiser) if checkpoint.exists() else 0
     steps = range(done, recipe.steps)
     # A second process prepares the next batches. They stay arrays: tensors would fill a small /dev/shm.
@@ -89,14 +90,6 @@ def _backward(
     outputs.backward(torch.from_numpy(np.stack(gradients)) / (10 * len(batch)))
     torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
     return float(sum(losses)) / max(1, sum(len(labels.spans) for labels in batch))
-
-
-def _earlier_model(path: Path, words: Sequence[str]) -> ModelFile:
-    earlier = ModelFile.read(path)
-    if earlier.kind != "neural" or earlier.settings.get("words") != list(words):
-        raise ClearlineError("bad-model", f"{path} is not a neural model with the same words")
-    load_model(path.absolute())  # names any damage
-    return earlier
 
 
 def _resized(recipe: NeuralRecipe, size: Size) -> NeuralRecipe:

@@ -1,0 +1,3 @@
+def test_a_neural_setting_is_not_ignored_for_want_of_the_model_flag(clearline, tmp_path):
+    status, _, error = clearline("train", tmp_path, "--out", tmp_path / "out", "--start-from", "mine")
+    assert status == 2 and "--start-from needs --model neural" in error
