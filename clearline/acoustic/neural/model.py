@@ -18,8 +18,7 @@ from clearline.options import Options
 from clearline.units import Audio, Floats, Mask
 
 _BEAM = 17.0
-_WORD_PENALTY = 1.0
-_OTHER_SPEECH_COST = 7.0
+_WORD_PENALTY, _OTHER_SPEECH_COST = 1.0, 7.0  # for a file that gives none, as 0.1.0's do
 _FLOOR_LOW, _FLOOR_HIGH = -25.0, -6.0  # AFOP's floor on log probabilities at S(t) = 0 and 1
 
 
@@ -110,10 +109,10 @@ class NeuralModel:
             step=FRAMES_A_STEP * self.mel.hop,
             stay=free,
             leave=free,
-            word_penalty=_WORD_PENALTY,
+            word_penalty=float(settings.get("word_penalty", _WORD_PENALTY)),
             beam=_BEAM,
             scale=1.0,
-            other_speech_cost=_OTHER_SPEECH_COST,
+            other_speech_cost=float(settings.get("other_speech_cost", _OTHER_SPEECH_COST)),
             calibration=tuple(settings.get("calibration", Topology.calibration)),
             length_calibration=tuple(settings.get("length_calibration", ())),
         )

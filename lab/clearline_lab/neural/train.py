@@ -23,6 +23,7 @@ from clearline_lab.neural.optimiser import Optimiser
 from clearline_lab.neural.recipe import MEL, WORD_STATES, NeuralRecipe
 
 _CHECKPOINT_EVERY = 100
+_SEARCH_COSTS = {"word_penalty": 3.0, "other_speech_cost": 10.0}  # chosen on held-out speakers
 
 
 def train_neural(
@@ -50,13 +51,15 @@ def train_neural(
         "words": list(words),
         "word_states": WORD_STATES,
         "mel": asdict(MEL),
+        **({} if earlier else _SEARCH_COSTS),
         "recipe": recipe.model_dump(exclude={"start_from"}),
         "corpus_checksum": zlib.crc32(json.dumps([contents, sorted(noises)]).encode()),
     }
     if earlier:
         settings["earlier_recipe"] = earlier.settings.get("recipe")
         # Too small a corpus cannot replace these, and without them thresholds would change their meaning.
-        settings |= {name: curve for name, curve in earlier.settings.items() if name.endswith("calibration")}
+        kept = ("calibration", "length_calibration", *_SEARCH_COSTS)
+        settings |= {name: earlier.settings[name] for name in kept if name in earlier.settings}
     done = _resume(checkpoint, settings, network, optimiser) if checkpoint.exists() else 0
     steps = range(done, recipe.steps)
     # A second process prepares the next batches. They stay arrays: tensors would fill a small /dev/shm.
