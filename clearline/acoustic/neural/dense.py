@@ -1,4 +1,4 @@
-"""Dense layers in 16-bit integers, which processors multiply at least twice as fast as floats.
+"""Dense layers in 16-bit integers, which processors multiply about two to four times as fast as floats.
 
 Each input row and each weight column is scaled to the length `_LENGTH`, so no sum can overflow 32 bits
 (Cauchy-Schwarz). Rounding moves an output by about one part in 10,000. Integer sums are exact, so a row's

@@ -21,6 +21,6 @@ class NeuralRecipe(BaseModel):
     width: int = Field(128, ge=8, le=1024, description="neural: channels of each block")
     blocks: int = Field(7, ge=1, le=7, description="neural: blocks; each after the first looks 40 ms ahead")
     learning_rate: float = Field(0.004, gt=0, le=1, description="neural: peak learning rate")
-    bfloat16: bool = Field(False, description="neural: twice as fast on a CPU that has it, else far slower")
+    bfloat16: bool = Field(False, description="neural: faster on a CPU that has it, slower on others")
     start_from: Path | None = Field(None, description="neural: go on from this model, keeping its size")
     seed: int = Field(0, ge=0, description="Seed of every random choice")
