@@ -20,7 +20,7 @@ class RequestProtocol(HttpToolsProtocol):
         super().on_message_begin()
         self._expect_head()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         super().data_received(data)
         if self._head_timer:
             self._head_bytes += len(data)
