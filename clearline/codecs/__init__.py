@@ -23,13 +23,13 @@ CODECS: dict[str, Codec] = {
     "l16/16000": L16(16000),
     "l16/48000": L16(48000),
 }
-_LONGEST_PACKET = 480
+_ROUND_TRIP_PACKET = 480
 
 
 def round_trip(samples: Floats, codec: CodecName) -> Floats:
     """The same stretch of audio after encoding and decoding, with the codec's delay taken out."""
     chosen = CODECS[codec]
     # A codec without delay codes each sample alone, so its packets may be of any length.
-    packet = _LONGEST_PACKET if chosen.delay else RATE
+    packet = _ROUND_TRIP_PACKET if chosen.delay else RATE
     payloads = Framer(chosen, packet).push(np.pad(samples, (0, chosen.delay + 1)), last=True)
     return chosen.decoder().decode(payloads)[chosen.delay : chosen.delay + len(samples)]

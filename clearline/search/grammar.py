@@ -117,8 +117,7 @@ def _card(digits: tuple[str, ...]) -> Grammar:
         count, sums = state
         return (0.0 if count == 16 else 2.5) if count in _CARD_LENGTHS and sums[0] == 0 else None
 
-    grammar = _explore(digits, (0, (0, 0)), step, cost)
-    return Grammar(digits, grammar.arcs, grammar.accepting, misfit=3.5, checksummed=True)
+    return replace(_explore(digits, (0, (0, 0)), step, cost), misfit=3.5, checksummed=True)
 
 
 def _digits(digits: tuple[str, ...], parameters: str) -> Grammar:

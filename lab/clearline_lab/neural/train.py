@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -37,12 +38,13 @@ def train_neural(
     """Each corpus comes with its share of the draws. `progress` hears of each step and its loss a word."""
     words = (*vocabulary, *FILLERS)
     torch.manual_seed(recipe.seed)
-    earlier = ModelFile.read(recipe.start_from) if recipe.start_from else None
-    if earlier:
+    if recipe.start_from:
+        earlier = ModelFile.read(recipe.start_from)
         recipe = _resized(recipe, Size.of(earlier.tensors))
-        network = TorchNetwork.of(earlier.tensors, MEL.bands)
+        network, decoding = TorchNetwork.of(earlier.tensors, MEL.bands), _inherited(earlier)
     else:
         network = TorchNetwork(MEL.bands, recipe.width, recipe.blocks, len(words) * WORD_STATES + 1)
+        decoding = _SEARCH_COSTS
     batches, objective = Batches(corpora, words, noises, recipe), Objective(len(words))
     torch.set_flush_denormal(True)
     optimiser = Optimiser(network)
@@ -51,15 +53,10 @@ def train_neural(
         "words": list(words),
         "word_states": WORD_STATES,
         "mel": asdict(MEL),
-        **({} if earlier else _SEARCH_COSTS),
+        **decoding,
         "recipe": recipe.model_dump(exclude={"start_from"}),
         "corpus_checksum": zlib.crc32(json.dumps([contents, sorted(noises)]).encode()),
     }
-    if earlier:
-        settings["earlier_recipe"] = earlier.settings.get("recipe")
-        # Too small a corpus cannot replace these, and without them thresholds would change their meaning.
-        kept = ("calibration", "length_calibration", *_SEARCH_COSTS)
-        settings |= {name: earlier.settings[name] for name in kept if name in earlier.settings}
     done = _resume(checkpoint, settings, network, optimiser) if checkpoint.exists() else 0
     steps = range(done, recipe.steps)
     # A second process prepares the next batches. They stay arrays: tensors would fill a small /dev/shm.
@@ -93,6 +90,13 @@ def _backward(
     outputs.backward(torch.from_numpy(np.stack(gradients)) / (10 * len(batch)))
     torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
     return float(sum(losses)) / max(1, sum(len(labels.spans) for labels in batch))
+
+
+def _inherited(earlier: ModelFile) -> dict[str, Any]:
+    # Too small a corpus cannot replace these, and without them thresholds would change their meaning.
+    names = ("calibration", "length_calibration", *_SEARCH_COSTS)
+    kept = {name: earlier.settings[name] for name in names if name in earlier.settings}
+    return kept | {"earlier_recipe": earlier.settings.get("recipe")}
 
 
 def _resized(recipe: NeuralRecipe, size: Size) -> NeuralRecipe:
