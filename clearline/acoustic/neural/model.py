@@ -10,6 +10,7 @@ from clearline.acoustic.modelfile import ModelFile
 from clearline.acoustic.neural.inputs import PLANES, InputStream
 from clearline.acoustic.neural.network import FRAMES_A_STEP, Network
 from clearline.acoustic.neural.repair import Repair
+from clearline.compensation.cleaning import Cleaner
 from clearline.compensation.declick import Declicker
 from clearline.errors import ClearlineError
 from clearline.frontend.mel import Frames, MelSettings, MelStream, log_mel
@@ -20,6 +21,7 @@ from clearline.units import Audio, Floats, Mask
 _BEAM = 17.0
 _WORD_PENALTY, _OTHER_SPEECH_COST = 1.0, 7.0  # for a file that gives none, as 0.1.0's do
 _FLOOR_LOW, _FLOOR_HIGH = -25.0, -6.0  # AFOP's floor on log probabilities at S(t) = 0 and 1
+_CLEANERS: dict[str, type[Cleaner | Declicker]] = {"auto": Cleaner, "declick": Declicker}
 
 
 class NeuralStream:
@@ -27,7 +29,7 @@ class NeuralStream:
 
     def __init__(self, mel: MelSettings, network: Network, options: Options) -> None:
         self.method = options.compensation
-        self.declicker = Declicker() if self.method in ("auto", "declick") else None
+        self.cleaner = _CLEANERS[self.method]() if self.method in _CLEANERS else None
         self.repair = Repair(mel, options) if self.method in ("afop", "frc", "frc-afop") else None
         self.mel = MelStream(mel)
         self.inputs = InputStream(mel.bands)
@@ -41,8 +43,8 @@ class NeuralStream:
         self._last_sample = np.float32(0)
 
     def prepare(self, audio: Audio) -> Audio:
-        if self.declicker:
-            audio = self.declicker.push(audio)
+        if self.cleaner:
+            audio = self.cleaner.push(audio)
         if len(audio.samples):
             self._last_sample = audio.samples[-1]
         if not audio.last:
