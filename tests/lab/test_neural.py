@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import clearline
+from clearline.acoustic.interface import FILLERS
 from clearline.acoustic.loading import bundled_path
 from clearline.acoustic.modelfile import ModelFile
 from clearline.acoustic.neural.inputs import InputStream
@@ -16,7 +17,8 @@ from clearline.errors import ClearlineError
 from clearline.frontend.mel import MelStream, log_mel
 from clearline.sample import SAMPLE_PATH
 from clearline.units import Audio
-from clearline_lab.neural.objective import Objective, Span
+from clearline_lab.corpus import Recording
+from clearline_lab.neural.objective import Objective, Span, agreement
 from clearline_lab.neural.recipe import MEL, NeuralRecipe
 from clearline_lab.training import train
 
@@ -91,6 +93,30 @@ def test_the_objective_gives_each_word_sequence_its_probability():
         objective(scores, [Span(w, 0, 9999, False) for w in sequence], quiet)[0] for sequence in sequences
     ]
     assert np.exp(-np.array(losses)).sum() == pytest.approx(1)
+
+
+def test_a_batch_holds_each_string_twice_down_different_lines():
+    from clearline_lab.neural.batches import Batches
+
+    rng, words = np.random.default_rng(0), (*PITCHES, *FILLERS)
+    recordings = [Recording(word(rng, name), (name,), "one") for name in PITCHES]
+    batch = Batches([(recordings, 1)], words, {}, NeuralRecipe(batch=41, string_seconds=3))[0]
+    said = [[span.word for span in labels.spans] for _, labels in batch]
+    assert len(batch) == 41
+    assert said[:40:2] == said[1::2] != said[2::2]
+    assert not any(np.array_equal(batch[row][0], batch[row + 1][0]) for row in range(40))
+
+
+def test_agreement_is_satisfied_only_by_the_twins_probabilities():
+    twin, other = torch.randn(2, 5, 7, generator=torch.Generator().manual_seed(0))
+
+    def pull(logits):
+        logits = logits.clone().requires_grad_()
+        logits.log_softmax(-1).backward(torch.from_numpy(agreement(twin.log_softmax(-1).numpy())))
+        return -logits.grad
+
+    assert pull(twin).abs().max() < 1e-6
+    assert torch.equal(pull(other).sign(), (twin.softmax(-1) - other.softmax(-1)).sign())
 
 
 def test_a_tiny_model_learns_other_words(corpus, tmp_path):

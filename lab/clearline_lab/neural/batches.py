@@ -9,7 +9,7 @@ from torch.utils.data import Dataset
 from clearline.acoustic.interface import FILLERS, NOISE
 from clearline.acoustic.neural.inputs import InputStream
 from clearline.acoustic.neural.network import FRAMES_A_STEP
-from clearline.compensation.declick import Declicker
+from clearline.compensation.cleaning import Cleaner
 from clearline.errors import ClearlineError
 from clearline.frontend.mel import Frames, MelStream, log_mel
 from clearline.units import RATE, Audio, Floats
@@ -64,27 +64,32 @@ class Batches(Dataset[list[tuple[Floats, Labels]]]):
         self._heard: dict[int, list[tuple[Frames, Labels]]] = {}
 
     def __getitem__(self, step: int) -> list[tuple[Floats, Labels]]:
-        """Planes and labels: the same for a given seed and step, so that a resumed run goes on exactly."""
-        # Making audio costs as much as learning from it, so each string comes twice, in different voices.
+        """Planes and labels, in pairs that are one string down two lines.
+
+        They are the same for a given seed and step, so that a resumed run goes on exactly.
+        """
+        # Making audio costs as much as learning from it, so each batch comes twice, in different voices.
         source = step - self._echo_after if step % 2 and step >= self._echo_after else step
         heard = self._heard.pop(source, None)
         if heard is None:
             rng = np.random.default_rng([self._recipe.seed, source])
-            heard = [self._string(rng) for _ in range(self._recipe.batch)]
+            strings = [self._string(rng) for _ in range(0, self._recipe.batch, 2)]
+            heard = [self._hear(rng, strings[row // 2]) for row in range(self._recipe.batch)]
         if step % 2 == 0:
             self._heard[source] = heard
         rng = np.random.default_rng([self._recipe.seed, step, 1])
         return [(self._planes(rng, frames), labels) for frames, labels in heard]
 
-    def _string(self, rng: np.random.Generator) -> tuple[Frames, Labels]:
+    def _string(self, rng: np.random.Generator) -> Spoken:
         if rng.random() < 0.02:
             nothing = np.zeros(self._length, np.float32)
-            spoken = Spoken(nothing, [], nothing, 0)
-        else:
-            spoken = self._splicer.string(rng, self._length)
+            return Spoken(nothing, [], nothing, 0)
+        return self._splicer.string(rng, self._length)
+
+    def _hear(self, rng: np.random.Generator, spoken: Spoken) -> tuple[Frames, Labels]:
         audio, spoken = self._lines.damage(rng, spoken)
         if rng.random() < 0.9:
-            audio = Declicker().push(audio)
+            audio = Cleaner().push(audio)
         padding = (0, self._steps * STEP - len(audio.samples))
         padded = Audio(np.pad(audio.samples, padding), np.pad(audio.lost, padding), True)
         loud = np.pad(spoken.loud, (0, self._length - len(spoken.loud))).reshape(-1, STEP).mean(axis=1) > 0.5

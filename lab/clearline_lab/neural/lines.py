@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from clearline.codecs import CodecName, round_trip
-from clearline.units import RATE, Audio, Floats
-from clearline_channel.loss import conceal_lost, cut_lost, gilbert_mask, zero_lost
+from clearline.units import RATE, Audio, Floats, Mask
+from clearline_channel import Channel
+from clearline_channel.loss import conceal_lost, cut_lost, gilbert_mask, sample_mask, zero_lost
 from clearline_channel.noise import (
     Process,
     add_background,
@@ -28,8 +29,8 @@ _TAPPING = ("keyboard", "keyboard", "keyboard", "clock-tick", "crackle", "keys-d
 _SHOTS = ("gunshot", "gunshot", "gunshot", "door-slam", "door-knock")
 
 _NOISES = {
-    "none": 42,
-    "bursts": 21,
+    "none": 46,
+    "bursts": 17,
     "shots": 8,
     "impulses": 3,
     "pulses": 1,
@@ -37,13 +38,41 @@ _NOISES = {
     "steady": 4,
     "babble": 6,
 }
-_LOSSES = {"none": 1, "flagged": 14, "concealed": 7, "zeroed": 4, "cut": 10}
+_LOSSES = {"none": 1, "flagged": 17, "concealed": 7, "zeroed": 4, "cut": 10}
 _CODECS: dict[CodecName, int] = {"pcmu": 260, "pcma": 30, "l16": 105, "g722": 3, "opus": 2}
+_LOSSY_OPUS = 0.1  # share of flagged and concealed loss
 Name = TypeVar("Name")
 
 
 def _pick(rng: np.random.Generator, shares: Mapping[Name, int]) -> Name:
     return list(shares)[bisect(list(accumulate(shares.values())), rng.random() * sum(shares.values()))]
+
+
+def _carry(rng: np.random.Generator, x: Floats, loss: str, spoken: Spoken) -> tuple[Floats, Mask, Spoken]:
+    """Through a codec and one kind of loss: what is heard, what is flagged, and the labels."""
+    longest, unusual = (16, 0.45) if loss == "flagged" else (8, 0.25)
+    burst = longest ** rng.random() if rng.random() < unusual else rng.uniform(1.5, 4)
+    rate = rng.uniform(0.06, 0.42 if loss == "flagged" else 0.32)
+    if loss in ("flagged", "concealed") and rng.random() < _LOSSY_OPUS:
+        # Opus carries state between packets, so a loss also spoils those that follow it.
+        fill, seed = "flag" if loss == "flagged" else "conceal", int(rng.integers(2**31))
+        heard = Channel(codec="opus", loss=rate, burst=burst, fill=fill, seed=seed).degrade(x)
+        return heard.samples, heard.lost, spoken
+    x, unflagged = round_trip(x, _pick(rng, _CODECS)), np.zeros(len(x), np.bool_)
+    packet = int(rng.choice([160, 160, 160, 160, 80, 240, 320, 480]))
+    dropped = gilbert_mask(rng, -(-len(x) // packet), rate, max(1.0, burst * 160 / packet))
+    gone = sample_mask(dropped, packet, len(x))
+    match loss:
+        case "flagged" | "zeroed":
+            return zero_lost(x, dropped, packet), gone if loss == "flagged" else unflagged, spoken
+        case "concealed":
+            return conceal_lost(x, dropped, packet), unflagged, spoken
+        case "cut":
+            moved = np.concatenate([[0], np.cumsum(~gone)])
+            spans = [span._replace(start=moved[span.start], end=moved[span.end]) for span in spoken.spans]
+            x = cut_lost(x, dropped, packet)
+            return x, unflagged[~gone], Spoken(x, spans, spoken.loud[~gone], moved[spoken.end])
+    return x, unflagged, spoken
 
 
 class Lines:
@@ -84,7 +113,9 @@ class Lines:
         match kind:
             case "bursts":
                 width = 200 if rng.random() < 0.75 else int(rng.integers(80, 400))
-                return replace_bursts(rng, x, rng.triangular(0.03, 0.5, 0.62), width)
+                x = replace_bursts(rng, x, rng.triangular(0.03, 0.5, 0.62), width)
+                # Coloured bursts mostly get past the eraser, and the network must manage those alone.
+                return through_microphone(rng, x) if rng.random() < 0.25 else x
             case "shots":
                 shots, width = self._recording(rng, _SHOTS, 4 * RATE), int(rng.choice([500, 500, 300, 700]))
                 return add_shots(rng, x, shots, rng.uniform(0.05, 0.35), rng.uniform(-15, 3), width)
@@ -124,23 +155,9 @@ class Lines:
         noise = _pick(rng, _NOISES)
         x = self._noisy(rng, x, noise)
         peak = 10 ** (-rng.uniform(0, 42 if rng.random() < 0.3 else 20) / 20)
-        x = round_trip(x * np.float32(peak / (np.abs(x).max() + 1e-9)), _pick(rng, _CODECS))
-        lost = np.zeros(len(x), np.bool_)
+        x = x * np.float32(peak / (np.abs(x).max() + 1e-9))
         loss = _pick(rng, _LOSSES) if rng.random() < (0.8 if noise == "none" else 0.1) else "none"
-        packet = int(rng.choice([160, 160, 160, 160, 80, 240, 320, 480]))
-        burst = max(1.0, rng.choice([rng.uniform(1.5, 4), rng.uniform(1, 8)], p=[0.75, 0.25]) * 160 / packet)
-        rate = rng.uniform(0.06, 0.42 if loss == "flagged" else 0.32)
-        dropped = gilbert_mask(rng, -(-len(x) // packet), rate, burst)
-        gone = np.repeat(dropped, packet)[: len(x)]
-        if loss in ("flagged", "zeroed"):
-            x, lost = zero_lost(x, dropped, packet), gone if loss == "flagged" else lost
-        elif loss == "concealed":
-            x = conceal_lost(x, dropped, packet)
-        elif loss == "cut":
-            moved = np.concatenate([[0], np.cumsum(~gone)])
-            spans = [span._replace(start=moved[span.start], end=moved[span.end]) for span in spoken.spans]
-            x = cut_lost(x, dropped, packet)
-            spoken = Spoken(x, spans, spoken.loud[~gone], moved[spoken.end])
+        x, lost, spoken = _carry(rng, x, loss, spoken)
         # Recordings often stop on the last sample of speech.
         length = spoken.end if spoken.spans and rng.random() < 0.4 else len(x)
         return Audio(x[:length], lost[:length], True), spoken

@@ -14,6 +14,7 @@ from clearline.units import Doubles, Floats, Ints
 from clearline_lab.neural.recipe import STEP, WORD_STATES
 
 _ANCHOR = 0.25  # keeps each step's outputs a distribution over states on their own
+_AGREEMENT = 0.3
 _SILENCE_IN_SPEECH = 0.45  # weight of silence at a step where the clean speech was loud
 _HOPELESS = 1.5  # loss a word past which a string, most likely mislabelled or drowned, counts for less
 _EARLY, _LATE = 1, 2  # steps by which a word may stray outside its clip
@@ -87,6 +88,15 @@ class Objective:
         every = _occupancy(probabilities.take(self._loop.columns, axis=1), *self._loop, 1.0, gradient)
         gradient /= max(1.0, (every - right) / (_HOPELESS * max(count, 4))) ** 0.7
         return every - right, gradient
+
+
+def agreement(twin: Floats) -> Floats:
+    """The gradient of a cross-entropy that draws each step's outputs towards `twin`'s log probabilities.
+
+    The twin is the same string down another line. Without this the network learns its few speakers by heart.
+    """
+    gradient: Floats = np.float32(-_AGREEMENT) * np.exp(twin)
+    return gradient
 
 
 @kernel

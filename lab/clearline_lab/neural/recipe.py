@@ -16,7 +16,7 @@ class NeuralRecipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     steps: int = Field(3000, ge=1, description="neural: training steps")
-    batch: int = Field(16, ge=1, le=1024, description="neural: strings a step")
+    batch: int = Field(16, ge=1, le=1024, description="neural: strings a step, in pairs of the same speech")
     string_seconds: float = Field(6.4, ge=2, le=60, description="neural: length of a training string")
     width: int = Field(128, ge=8, le=1024, description="neural: channels of each block")
     blocks: int = Field(7, ge=1, le=7, description="neural: blocks; each after the first looks 40 ms ahead")

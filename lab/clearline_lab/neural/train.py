@@ -19,11 +19,12 @@ from clearline.units import Floats
 from clearline_lab.corpus import Recording
 from clearline_lab.neural.batches import Batches, Labels
 from clearline_lab.neural.network import TorchNetwork
-from clearline_lab.neural.objective import Objective
+from clearline_lab.neural.objective import Objective, agreement
 from clearline_lab.neural.optimiser import Optimiser
 from clearline_lab.neural.recipe import MEL, WORD_STATES, NeuralRecipe
 
 _CHECKPOINT_EVERY = 100
+_SETTLING = 500  # steps before a twin's outputs are fully worth agreeing with
 _SEARCH_COSTS = {"word_penalty": 3.0, "other_speech_cost": 10.0}  # chosen on held-out speakers
 
 
@@ -65,7 +66,7 @@ def train_neural(
         torch.manual_seed(recipe.seed * 1_000_003 + step)
         warm, cool = (step + 1) / min(100, recipe.steps / 10), (1 - step / recipe.steps) / 0.7
         with torch.autocast("cpu", torch.bfloat16, recipe.bfloat16):
-            loss = _backward(network, objective, batch)
+            loss = _backward(network, objective, batch, min(1, step / _SETTLING))
             optimiser.step(recipe.learning_rate * min(1, warm, cool))
         if (step + 1) % _CHECKPOINT_EVERY == 0:
             tensors = _arrays(network.state_dict() | optimiser.tensors())
@@ -80,14 +81,20 @@ def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Floats]:
 
 
 def _backward(
-    network: TorchNetwork, objective: Objective, examples: Sequence[tuple[Floats, Labels]]
+    network: TorchNetwork, objective: Objective, examples: Sequence[tuple[Floats, Labels]], trust: float
 ) -> float:
     planes, batch = zip(*examples, strict=True)
     network.zero_grad()
     outputs = network(torch.from_numpy(np.stack(planes)))[:, network.delay :]
-    rows = zip(outputs.detach().numpy(), batch, strict=True)
-    losses, gradients = zip(*(objective(row, *labels) for row, labels in rows), strict=True)
-    outputs.backward(torch.from_numpy(np.stack(gradients)) / (10 * len(batch)))
+    rows = outputs.detach().numpy()
+    losses, own = zip(
+        *(objective(row, *labels) for row, labels in zip(rows, batch, strict=True)), strict=True
+    )
+    gradients = np.stack(own)
+    for row in range(len(batch) // 2 * 2):
+        if batch[row].spans == batch[row ^ 1].spans:  # packets cut from either would put the two out of step
+            gradients[row] += trust * agreement(rows[row ^ 1])
+    outputs.backward(torch.from_numpy(gradients) / (10 * len(batch)))
     torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
     return float(sum(losses)) / max(1, sum(len(labels.spans) for labels in batch))
 
