@@ -34,8 +34,9 @@ def command(
 
     if not out.parent.is_dir() or out.is_dir():
         raise ClearlineError("bad-option", f"--out {out} must name a file in a folder that exists")
-    if model == "classic" and (given := neural.model_dump(exclude={"seed"}, exclude_defaults=True)):
-        raise ClearlineError("bad-option", f"--{min(given).replace('_', '-')} needs --model neural")
+    other, unused = ("neural", neural) if model == "classic" else ("classic", classic)
+    if given := unused.model_dump(exclude={"seed"}, exclude_defaults=True):
+        raise ClearlineError("bad-option", f"--{min(given).replace('_', '-')} needs --model {other}")
     recipe = neural if model == "neural" else classic.model_copy(update={"seed": neural.seed})
     console = Console(stderr=True)
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=console) as bar:
