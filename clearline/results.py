@@ -12,7 +12,7 @@ class Word(BaseModel):
     start: float
     end: float
     confidence: float
-    damage: float = Field(description="Mean S(t) over the word, 0 to 1; for neural with auto, its lost share")
+    damage: float = Field(description="Mean S(t) over the word, 0 to 1; for neural with auto, lost or erased")
     inferred: bool = Field(False, description="The grammar chose it, or a gap here could hide a word")
 
 

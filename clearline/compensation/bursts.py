@@ -3,29 +3,49 @@
 A 25 ms window smears a burst over the good samples beside it. Cutting the burst out leaves them clean.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from clearline.jit import kernel
 from clearline.units import Audio, Doubles, Floats, Mask
 
 _CELL = 8  # samples that are judged together: 1 ms
 
-# A first burst is known by its end: even, white noise, then at once something far easier to predict.
+# A first burst is known by its end: after a recent lull, even, white noise, then at once something far
+# easier to predict.
 _BODY, _TAIL = 18, 3  # cells, with one between them for the edge
 _WHITE = 0.05  # most that the squares of the first two autocorrelations may add up to
 _EVEN = 0.25  # nats by which the cells' mean log energy may fall short of the log of their mean
-_DROP = 10.0  # least ratio of the body's power to that of the tail's prediction error
+_DROP = 10.0  # least ratio of the body's power to that of the lull, and of the tail's prediction error
+_LULL = 120  # cells for which a lull is remembered
 _MEMORY = 2000  # cells for which the noise's power is remembered after a burst
 _FAINTEST = 0.01  # of the loudest recent sound; fainter noise is the line's hiss
+_SMOOTHING, _FORGETTING = 0.06, 0.9997  # a cell, of that sound's energy
 
 # With the noise's power known, a two-state Viterbi search finds each later burst from its start.
 _AHEAD = 4  # cells heard before one is judged
 _ALLOWANCE = 4.5  # nats by which a cell of noise may fit its own predictor better, through chance
 _CLEAREST = 8.0  # nats that one cell may count against noise
 _SWITCH = 8.0  # nats to enter or leave a burst
+_LONGEST = 210  # cells; noise that lasts longer is hiss, and what looked like its end was a dip
 
 _HISTORY = (_BODY + _TAIL + 1) * _CELL
 _LAG = _AHEAD * _CELL
+_TRACKER = np.dtype(
+    [
+        ("recent", np.float64),  # this and the next three are energies of a cell
+        ("loudest", np.float64),
+        ("lull", np.float64),
+        ("noise", np.float64),
+        ("lull_left", np.int64),
+        ("left", np.int64),  # cells until the noise is forgotten
+        ("run", np.int64),  # cells erased in a row
+        ("lead", np.float64),  # log odds of noise at the last cell judged
+        ("waiting", np.float64, _AHEAD),  # evidence of the cells not yet judged, oldest first
+    ]
+)
 
 
 class BurstEraser:
@@ -37,8 +57,7 @@ class BurstEraser:
     def __init__(self) -> None:
         self._samples = np.zeros(_HISTORY, np.float32)
         self._lost = np.ones(_HISTORY, np.bool_)
-        self._tracker = np.zeros(4)
-        self._path = np.full(_AHEAD + 1, -_SWITCH)
+        self._tracker = np.zeros(1, _TRACKER)
         self._early = _LAG
 
     def push(self, audio: Audio) -> Audio:
@@ -50,39 +69,64 @@ class BurstEraser:
             samples = np.concatenate((samples, np.zeros(_LAG + _CELL, np.float32)))
             lost = np.concatenate((lost, np.ones(_LAG + _CELL, np.bool_)))
         self._samples, self._lost = samples[whole:].copy(), lost[whole:].copy()
-        evidence = _evidence(samples, lost, self._tracker)
+        _erase(samples, lost, self._tracker)
         samples, lost = samples[_HISTORY - _LAG :], lost[_HISTORY - _LAG :]
-        _erase(samples, lost, evidence, self._path)
         start, self._early = self._early, max(0, self._early - whole)
         return Audio(samples[start:end], lost[start:end], audio.last)
 
 
 @kernel
-def _evidence(samples: Floats, lost: Mask, tracker: Doubles) -> Doubles:
-    """For each cell after the history, the log odds that it is the line's white noise and not speech.
-
-    `tracker` holds the noise's energy in a cell, the cells left to remember it, and the line's smoothed
-    and greatest energies.
-    """
-    cells, old = len(samples) // _CELL, _HISTORY // _CELL
-    sums = _lagged_sums(samples, lost)
-    evidence = np.full(cells - old, -_CLEAREST)
-    noise, left, recent, loudest = tracker
-    for cell in range(old, cells):
+def _erase(samples: Floats, lost: Mask, trackers: NDArray[Any]) -> None:
+    """Hear each cell after the history, and zero and flag the one _AHEAD before it if that was noise."""
+    tracker, sums, heard = trackers[0], _lagged_sums(samples, lost), samples.copy()
+    for cell in range(_HISTORY // _CELL, sums.shape[1]):
         energy, end = sums[0, cell], (cell + 1) * _CELL
-        recent += 0.06 * (energy + 1e-20 - recent)
-        loudest, left = max(recent, 0.9997 * loudest), left - 1
-        white = _white_energy(sums, cell - _TAIL - _BODY)
-        if white > _FAINTEST * loudest and _has_ended(samples[end - _TAIL * _CELL - 2 : end], white):
-            noise += (0.1 if left > 0 and noise / 2 < white < noise * 2 else 1.0) * (white - noise)
-            left = _MEMORY
-        if left > 0 and energy > 0 and noise > _FAINTEST * loudest:
+        _follow_levels(tracker, energy, max(sums[0, cell - _TAIL - 1], sums[0, cell - _TAIL - 2]))
+        faintest, white = _FAINTEST * tracker.loudest, _white_energy(sums, cell - _TAIL - _BODY)
+        stands_out = white > max(faintest, _DROP * tracker.lull)
+        if stands_out and _has_ended(heard[end - _TAIL * _CELL - 2 : end], white):
+            known = tracker.left > 0 and 0.5 < white / tracker.noise < 2
+            tracker.noise += (0.1 if known else 1.0) * (white - tracker.noise)
+            tracker.left = _MEMORY
+        evidence = -_CLEAREST
+        if tracker.left > 0 and energy > 0 and tracker.noise > faintest:
             # The likelihood ratio of white noise at the known power to the cell's own best predictor.
-            error = _prediction_error(samples[end - _CELL - 2 : end])
-            misfit = _CELL / 2 * (energy / noise - 1 - np.log(error / noise))
-            evidence[cell - old] = max(_ALLOWANCE - misfit, -_CLEAREST)
-    tracker[0], tracker[1], tracker[2], tracker[3] = noise, left, recent, loudest
-    return evidence
+            error = _prediction_error(heard[end - _CELL - 2 : end])
+            misfit = _CELL / 2 * (energy / tracker.noise - 1 - np.log(error / tracker.noise))
+            evidence = max(_ALLOWANCE - misfit, evidence)
+        tracker.run = tracker.run + 1 if _is_noise(tracker, evidence) else 0
+        tracker.left = 0 if tracker.run == _LONGEST else tracker.left - 1
+        if tracker.run:
+            samples[end - _LAG - _CELL : end - _LAG] = 0
+            lost[end - _LAG - _CELL : end - _LAG] = True
+
+
+@kernel
+def _follow_levels(tracker: Any, energy: float, before_tail: float) -> None:
+    tracker.recent += _SMOOTHING * (energy + 1e-20 - tracker.recent)
+    tracker.loudest = max(tracker.recent, _FORGETTING * tracker.loudest)
+    tracker.lull_left -= 1
+    if before_tail <= tracker.lull or tracker.lull_left < 0:
+        tracker.lull, tracker.lull_left = before_tail, _LULL
+
+
+@kernel
+def _is_noise(tracker: Any, evidence: float) -> bool:
+    """Take in the newest cell's evidence, and judge the oldest that waits.
+
+    With two states, Viterbi needs only the lead of noise over speech, which a switch bounds:
+    lead[c] = clip(lead[c - 1]) + evidence[c], and likewise backwards from the newest cell.
+    """
+    tracker.lead, later = _clip(tracker.lead) + tracker.waiting[0], 0.0
+    for ahead in range(_AHEAD - 1, -1, -1):
+        later = _clip(later + evidence)
+        evidence, tracker.waiting[ahead] = tracker.waiting[ahead], evidence
+    return bool(tracker.lead + later > 0)
+
+
+@kernel
+def _clip(lead: float) -> float:
+    return min(max(lead, -_SWITCH), _SWITCH)
 
 
 @kernel
@@ -142,22 +186,3 @@ def _prediction_error(x: Floats) -> float:
         c22 += two * two
     second = (c02 - c01 * c12 / c11) ** 2 / (1.0001 * c22 - c12 * c12 / c11)
     return max(c00 - c01 * c01 / c11 - second, 1e-30)
-
-
-@kernel
-def _erase(samples: Floats, lost: Mask, evidence: Doubles, path: Doubles) -> None:
-    """Zero and flag the cells of noise in place. The samples start _AHEAD cells before the evidence.
-
-    `path` holds the lead of the best path that ends in noise over the best that ends in speech, then the
-    evidence of the cells not yet judged. With two states, Viterbi's recurrence is
-    lead[c] = clip(lead[c - 1], _SWITCH) + evidence[c], and likewise backwards.
-    """
-    lead, waiting = path[0], np.concatenate((path[1:], evidence))
-    for cell in range(len(evidence)):
-        lead, later = min(max(lead, -_SWITCH), _SWITCH) + waiting[cell], 0.0
-        for ahead in range(_AHEAD, 0, -1):
-            later = min(max(later + waiting[cell + ahead], -_SWITCH), _SWITCH)
-        if lead + later > 0:
-            samples[cell * _CELL : (cell + 1) * _CELL] = 0
-            lost[cell * _CELL : (cell + 1) * _CELL] = True
-    path[0], path[1:] = lead, waiting[len(evidence) :]

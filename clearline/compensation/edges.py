@@ -34,8 +34,9 @@ def _fade(samples: Floats, lost: Mask, first: int, since_gap: int, rise: Floats)
     """Fade in place at the edges from `first` on. `since_gap` counts heard samples, and is given back."""
     for n in range(np.uint64(first), np.uint64(len(samples))):
         if lost[n]:
-            for back in range(min(since_gap and _FADE, int(n))):
-                samples[int(n) - 1 - back] *= rise[back]
+            if since_gap:
+                for back in range(min(_FADE, int(n))):
+                    samples[int(n) - 1 - back] *= rise[back]
             samples[n], since_gap = 0, 0
         elif since_gap < _FADE:
             samples[n] *= rise[since_gap]

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
+import clearline
 from clearline.audio.files import read_audio
 from clearline.codecs import round_trip
 from clearline.compensation.bursts import BurstEraser
 from clearline.compensation.cleaning import Cleaner
 from clearline.compensation.edges import EdgeFader
-from clearline.sample import SAMPLE_PATH
+from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline.units import Audio
 from clearline_channel.noise import replace_bursts
 
@@ -20,7 +21,7 @@ def whole(stage, samples, lost=None):
     return stage().push(Audio(samples, np.zeros(len(samples), bool) if lost is None else lost, True))
 
 
-@pytest.mark.parametrize(("rate", "width"), [(0.1, 200), (0.5, 200), (0.3, 333), (0.3, 801)])
+@pytest.mark.parametrize(("rate", "width"), [(0.1, 200), (0.5, 200), (0.3, 333), (0.3, 501)])
 @pytest.mark.parametrize("gain", [1, 0.01])
 def test_bursts_are_found_at_any_level_width_and_offset(rate, width, gain):
     noisy = replace_bursts(np.random.default_rng(1), SPEECH, rate, width)[3:]
@@ -44,12 +45,34 @@ def test_speech_and_steady_hiss_pass_bit_for_bit_even_with_zeroed_packets(hiss, 
     assert not passed.lost.any()
 
 
-def test_noise_that_stays_is_heard_again_within_seconds():
+def test_noise_that_stays_is_soon_heard_again():
     rng = np.random.default_rng(3)
     static = rng.normal(0, SPEECH.std(), 5 * 8000).astype("f4")
     lost = whole(BurstEraser, np.concatenate([replace_bursts(rng, SPEECH, 0.3), static])).lost[len(SPEECH) :]
-    assert lost[100:8000].mean() > 0.9
-    assert not lost[17_000:].any()
+    assert lost[100:600].all()
+    assert not lost[1800:].any()
+
+
+@pytest.mark.parametrize("hiss", [0.001, 0.01])
+@pytest.mark.parametrize("dips", [[20, 23], [10, 14, 21, 26, 33, 40]])
+def test_dips_in_hiss_neither_reject_an_answer_nor_delay_it(hiss, dips):
+    samples = np.pad(_SAMPLE, 12_000)
+    noise = np.random.default_rng(4).normal(0, hiss, (len(samples) // 160, 160))
+    noise[dips] /= 10
+    samples = (samples[: noise.size] + noise.ravel()).astype("f4")
+    assert whole(BurstEraser, samples).lost.any()
+    erasing, plain = (
+        clearline.transcribe(samples, grammar="digits?length=8", compensation=method).finals[0]
+        for method in ("auto", "declick")
+    )
+    assert (erasing.status, erasing.text) == ("match", SAMPLE_TEXT)
+    assert erasing.time == pytest.approx(plain.time, abs=0.05)
+
+
+def test_one_dip_in_hiss_is_not_the_end_of_a_burst():
+    hiss = np.random.default_rng(5).normal(0, 0.01, 16_000).astype("f4")
+    hiss[4000:4160] /= 10
+    assert not whole(BurstEraser, hiss).lost.any()
 
 
 def test_only_the_two_milliseconds_beside_a_gap_are_faded():

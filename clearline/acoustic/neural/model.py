@@ -35,14 +35,16 @@ class NeuralStream:
         self.inputs = InputStream(mel.bands)
         self.memory = network.new_memory()
         self._planes = np.zeros((0, mel.bands, PLANES), np.float32)
-        # S(t) and loss, from the first frame that has no scores yet.
-        self._notes = np.zeros((0, 2), np.float32)
+        # S(t) by frame and loss by sample, from the first step that has no scores yet.
+        self._damage, self._lost = np.zeros(0, np.float32), np.zeros(0, np.bool_)
         self._early_steps = network.delay
         # Enough to push the last step through the network, and one step more for its word to end.
         self._flush = np.ones((network.delay + 1) * FRAMES_A_STEP * mel.hop, np.float32)
         self._last_sample = np.float32(0)
 
     def prepare(self, audio: Audio) -> Audio:
+        # Before cleaning: what is erased as noise may be only hiss, which must not hold timers or cast doubt.
+        self._lost = np.concatenate((self._lost, audio.lost))
         if self.cleaner:
             audio = self.cleaner.push(audio)
         if len(audio.samples):
@@ -56,7 +58,7 @@ class NeuralStream:
         damage = frames.lost
         if self.repair:
             frames, damage = self.repair.push(frames, audio)
-        self._notes = _append_notes(self._notes, damage, frames.lost)
+        self._damage = np.concatenate((self._damage, damage))
         if self.method == "none":
             frames = frames._replace(lost=np.zeros_like(frames.lost))
         planes = self.inputs.push(frames)
@@ -70,8 +72,9 @@ class NeuralStream:
         if self._early_steps:
             skipped = min(self._early_steps, len(values))
             values, self._early_steps = values[skipped:], self._early_steps - skipped
-        damage, lost = _step_means(self._notes, len(values))
-        self._notes = self._notes[len(values) * FRAMES_A_STEP :]
+        steps, size = len(values), FRAMES_A_STEP * self.mel.settings.hop
+        damage, lost = _step_means(self._damage, steps, FRAMES_A_STEP), _step_means(self._lost, steps, size)
+        self._damage, self._lost = self._damage[steps * FRAMES_A_STEP :], self._lost[steps * size :].copy()
         if self.method in ("fop", "afop", "frc-afop"):
             share = 1 if self.method == "fop" else damage[:, None]
             values = np.maximum(values, _FLOOR_LOW + share * (_FLOOR_HIGH - _FLOOR_LOW))
@@ -79,22 +82,14 @@ class NeuralStream:
 
 
 @kernel
-def _append_notes(notes: Floats, damage: Floats, lost: Floats) -> Floats:
-    longer = np.empty((len(notes) + len(damage), 2), np.float32)
-    for t in range(len(notes)):
-        longer[t, 0], longer[t, 1] = notes[t, 0], notes[t, 1]
-    for t in range(len(damage)):
-        longer[len(notes) + t, 0], longer[len(notes) + t, 1] = damage[t], lost[t]
-    return longer
-
-
-@kernel
-def _step_means(notes: Floats, steps: int) -> tuple[Floats, Floats]:
-    damage, lost = np.zeros(steps, np.float32), np.zeros(steps, np.float32)
-    for t in range(steps * FRAMES_A_STEP):
-        damage[t // FRAMES_A_STEP] += notes[t, 0] / FRAMES_A_STEP
-        lost[t // FRAMES_A_STEP] += notes[t, 1] / FRAMES_A_STEP
-    return damage, lost
+def _step_means(values: Floats | Mask, steps: int, size: int) -> Floats:
+    means = np.zeros(steps, np.float32)
+    for step in range(steps):
+        total = np.float32(0)
+        for value in values[step * size : (step + 1) * size]:
+            total += np.float32(value)
+        means[step] = total / size
+    return means
 
 
 class NeuralModel:

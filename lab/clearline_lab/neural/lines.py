@@ -114,7 +114,7 @@ class Lines:
             case "bursts":
                 width = 200 if rng.random() < 0.75 else int(rng.integers(80, 400))
                 x = replace_bursts(rng, x, rng.triangular(0.03, 0.5, 0.62), width)
-                # Coloured bursts mostly get past the eraser, and the network must manage those alone.
+                # Strongly coloured bursts get past the eraser, and the network must manage those alone.
                 return through_microphone(rng, x) if rng.random() < 0.25 else x
             case "shots":
                 shots, width = self._recording(rng, _SHOTS, 4 * RATE), int(rng.choice([500, 500, 300, 700]))
