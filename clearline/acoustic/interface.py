@@ -31,6 +31,7 @@ class Topology:
     scale: float  # turns score differences into log odds: 1 for a model trained on whole sequences
     calibration: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 1.0, 0.0)  # see search/confidence.py
     length_calibration: tuple[float, ...] = ()  # for answers whose grammar fixes their length
+    card_calibration: tuple[float, ...] = ()  # and for those that pass a checksum
     other_speech_cost: float = 2.5  # log odds by which the best guess leans away from other speech
 
     @property

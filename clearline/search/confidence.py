@@ -2,8 +2,9 @@
 
 A hypothesis's probability is its share of all of them, in the grammar or not, so a grammar can favour an
 answer but never make a poor one certain. A model's calibration (a, b, c) then gives
-sigmoid(a + b logit(probability) + c damage), with one triple for words, one for answers, and one for answers
-of a known length, which rules out many errors. Last, the answer loses the odds that a word went unheard.
+sigmoid(a + b logit(probability) + c damage), with one triple for words, one for answers, and one each for
+a known length and a checksum, which rule out many errors. Last, the answer loses the odds that a word went
+unheard.
 """
 
 import math
@@ -19,7 +20,7 @@ from clearline.acoustic.interface import Topology
 from clearline.options import Options
 from clearline.results import Alternative, Word
 from clearline.search.gaps import find_gaps, word_hiding
-from clearline.search.grammar import value_of
+from clearline.search.grammar import USUAL_CARD_LENGTH, Grammar, value_of
 from clearline.search.graph import OTHER_LABEL, Graph
 from clearline.search.viterbi import Hypothesis
 from clearline.units import RATE, Floats
@@ -86,8 +87,7 @@ def decide(
     if hidden:
         hidden *= graph.grammar.room_for_more([topology.words[word] for word, _, _ in best.words])
     damages, losses = _word_means(best.words, damage), _word_means(best.words, lost[earlier:])
-    curve = topology.length_calibration if graph.grammar.one_length and best.fits else ()
-    heard = _calibrated(best.weight / total, fmean(damages), curve or topology.calibration[:3])
+    heard = _calibrated_answer(best, total, fmean(damages), topology, graph.grammar)
     whole = round(heard / (1 + hidden), 6)
 
     support = [1 / (1 + _UNSEEN)] * len(best.words)
@@ -149,6 +149,20 @@ def _disputed(best: _Reading, rival: _Reading) -> set[int]:
 def _word_means(words: list[list[int]], values: Floats) -> list[float]:
     each = values.tolist()
     return [sum(each[start:end]) / (end - start) for _, start, end in words]
+
+
+def _calibrated_answer(
+    best: _Reading, total: float, damage: float, topology: Topology, grammar: Grammar
+) -> float:
+    share = best.weight / total
+    # A card of another length is too often a usual one, less a digit.
+    usual_card = grammar.checksummed and len(best.words) == USUAL_CARD_LENGTH
+    if best.fits and usual_card and topology.card_calibration:
+        # Nearly all cards that pass are right, which draws the curve too high for the doubtful few.
+        return min(round(share, 6), _calibrated(share, damage, topology.card_calibration))
+    if best.fits and grammar.one_length and topology.length_calibration:
+        return _calibrated(share, damage, topology.length_calibration)
+    return _calibrated(share, damage, topology.calibration[:3])
 
 
 def _calibrated(probability: float, damage: float, calibration: Sequence[float]) -> float:

@@ -14,6 +14,7 @@ MOST_CHARACTERS = 100_000
 MOST_PHRASES = 2000
 MOST_PHRASE_WORDS = 20_000
 MOST_DIGITS = 64
+USUAL_CARD_LENGTH = 16
 _CARD_LENGTHS = range(13, 20)
 _BUILTIN = re.compile(r"(?:builtin:(?:\w+/)?)?(digits|card|boolean|words)\s*(?:\?(.*))?", re.DOTALL)
 _BUILT_IN = "; the built-in grammars are digits, digits?length=4, card, boolean and words"
@@ -115,7 +116,9 @@ def _card(digits: tuple[str, ...]) -> Grammar:
     def cost(state: tuple[int, tuple[int, int]]) -> float | None:
         # Most cards have 16 digits, and one in ten misheard strings of another length passes the checksum.
         count, sums = state
-        return (0.0 if count == 16 else 2.5) if count in _CARD_LENGTHS and sums[0] == 0 else None
+        return (
+            (0.0 if count == USUAL_CARD_LENGTH else 2.5) if count in _CARD_LENGTHS and sums[0] == 0 else None
+        )
 
     return replace(_explore(digits, (0, (0, 0)), step, cost), misfit=3.5, checksummed=True)
 

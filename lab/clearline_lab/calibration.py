@@ -20,11 +20,11 @@ from clearline.transcription import transcribe_audio
 from clearline.units import Audio, Doubles, Floats
 from clearline_channel import Channel
 from clearline_channel.noise import add_background
-from clearline_lab.corpus import Recording, Utterance, development_strings
+from clearline_lab.corpus import Recording, Utterance, development_cards, development_strings
 from clearline_lab.scoring import canonical, right_words
 
 _FEWEST_STRINGS, _MOST_STRINGS = 40, 500
-_SLIPS = 0.2
+_CARDS, _SLIPS = 240, 0.2
 _LINES: tuple[dict[str, object], ...] = (
     {},
     {"loss": 0.1, "burst": 2},
@@ -53,11 +53,7 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
     words: list[Trial] = []
     counted: list[Trial] = []
     for line in _LINES:
-        audio = []
-        for index, (samples, _, _) in enumerate(strings):
-            if backgrounds and rng.random() < 0.2:
-                samples = add_background(rng, samples, backgrounds[rng.integers(len(backgrounds))], 10)
-            audio.append(Channel(None, connection=index, **line).degrade(samples))
+        audio = _damaged(rng, strings, line, backgrounds)
         for string, final in _matches(strings, audio, ["words"] * len(strings), model):
             answers.append(_trial(string, final))
             verdicts = zip(final.words, right_words(string.words, final.text.split()), strict=True)
@@ -69,8 +65,29 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
     fitted = {"calibration": _fit(answers) + _fit(words)}
     if len(counted) >= _FEWEST_STRINGS:
         fitted["length_calibration"] = _fit(counted)
+    cards = development_cards(held_out, _CARDS, _SLIPS) if set(DIGIT_WORDS) <= set(vocabulary) else []
+    checked: list[Trial] = []
+    for line in _LINES:
+        audio = _damaged(rng, cards, line, backgrounds)
+        checked += starmap(_trial, _matches(cards, audio, ["card"] * len(cards), model))
+    if len(checked) >= _FEWEST_STRINGS:
+        fitted["card_calibration"] = _fit(checked)
     replace(raw, settings=raw.settings | fitted).write(path)
     return True
+
+
+def _damaged(
+    rng: np.random.Generator,
+    strings: Sequence[Recording],
+    line: Mapping[str, object],
+    backgrounds: Sequence[Floats],
+) -> list[Audio]:
+    audio = []
+    for index, (samples, _, _) in enumerate(strings):
+        if backgrounds and rng.random() < 0.2:
+            samples = add_background(rng, samples, backgrounds[int(rng.integers(len(backgrounds)))], 10)
+        audio.append(Channel(None, connection=index, **line).degrade(samples))
+    return audio
 
 
 def _length_grammars(rng: np.random.Generator, strings: Sequence[Recording]) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from clearline.audio.files import read_audio
 from clearline.errors import ClearlineError
+from clearline.search.grammar import USUAL_CARD_LENGTH, is_valid_card, value_of
 from clearline.text import DIGIT_OF, spoken_words
 from clearline.units import RATE, Floats
 
@@ -112,6 +114,30 @@ def splice(rng: np.random.Generator, clips: Sequence[Recording], longest_gap: fl
     for clip in clips:
         pieces += [np.zeros(round(rng.uniform(0, longest_gap) * RATE), np.float32), clip.samples]
     return Recording(np.concatenate(pieces), sum((clip.words for clip in clips), ()), clips[0].speaker)
+
+
+def development_cards(utterances: Sequence[Utterance], count: int, slips: float) -> list[Recording]:
+    """Held-out speakers' 16-digit cards, spliced from single digits. `slips` of them are misspoken."""
+    rng = np.random.default_rng(0)
+    singles: dict[str, list[Recording]] = defaultdict(list)
+    for path, words, speaker in utterances:
+        if is_held_out(speaker) and len(words) == 1 and words[0] in DIGIT_OF:
+            singles[speaker].append(Recording(read_audio(path), words, speaker))
+    voices = [own for own in map(without_blanks, singles.values()) if len({r.words for r in own}) >= 4]
+    cards: list[Recording] = []
+    for own in islice(cycle(voices), count):
+        # One draw in ten passes the checksum.
+        for draw in rng.integers(len(own), size=(100, USUAL_CARD_LENGTH)):
+            clips = [own[index] for index in draw]
+            if is_valid_card(value_of([clip.words[0] for clip in clips])):
+                if rng.random() < slips:
+                    at = rng.integers(len(clips))
+                    clips[at : at + 1] = [
+                        own[index] for index in rng.integers(len(own), size=rng.integers(3))
+                    ]
+                cards.append(splice(rng, clips))
+                break
+    return cards
 
 
 def development_strings(

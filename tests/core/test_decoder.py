@@ -136,6 +136,14 @@ def test_one_length_has_its_own_calibration(monkeypatch):
     assert several.confidence == free.confidence == pytest.approx(1 / (1 + np.exp(-1)), abs=0.01)
 
 
+@pytest.mark.parametrize(("offset", "logit"), [(-1.0, 4.5), (1.0, 5.5)])
+def test_cards_have_their_own_calibration_which_never_raises_their_share(monkeypatch, offset, logit):
+    monkeypatch.setattr(Scripted, "topology", replace(TOPOLOGY, card_calibration=(offset, 1.0, 0.0)))
+    right, wrong = (DIGIT_WORDS[(int(CARD[5]) + step) % 10] for step in (0, 1))
+    (final,) = finals(CARD[:5], {right: 0, wrong: -2}, CARD[6:], grammar="card")
+    assert np.log(final.confidence / (1 - final.confidence)) == pytest.approx(logit, abs=0.1)
+
+
 def test_a_digit_that_the_checksum_chose_is_inferred():
     (final,) = finals(CARD[:5], {"five": 0, "four": -1}, CARD[6:], grammar="card")
     assert final.value == CARD

@@ -35,6 +35,7 @@ class ClassicModel:
             scale=settings.scale,
             calibration=settings.calibration or Topology.calibration,
             length_calibration=settings.length_calibration,
+            card_calibration=settings.card_calibration,
         )
 
     def open(self, options: Options) -> FeatureStream:

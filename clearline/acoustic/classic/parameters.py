@@ -30,6 +30,7 @@ class Settings(BaseModel):
     scale: float
     calibration: tuple[float, ...] | None = None
     length_calibration: tuple[float, ...] = ()
+    card_calibration: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

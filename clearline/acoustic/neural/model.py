@@ -112,6 +112,7 @@ class NeuralModel:
             other_speech_cost=float(settings.get("other_speech_cost", _OTHER_SPEECH_COST)),
             calibration=tuple(settings.get("calibration", Topology.calibration)),
             length_calibration=tuple(settings.get("length_calibration", ())),
+            card_calibration=tuple(settings.get("card_calibration", ())),
         )
         if self.network.states != self.topology.states:
             raise ValueError("its words do not match its network")

@@ -101,7 +101,7 @@ def _backward(
 
 def _inherited(earlier: ModelFile) -> dict[str, Any]:
     # Too small a corpus cannot replace these, and without them thresholds would change their meaning.
-    names = ("calibration", "length_calibration", *_SEARCH_COSTS)
+    names = ("calibration", "length_calibration", "card_calibration", *_SEARCH_COSTS)
     kept = {name: earlier.settings[name] for name in names if name in earlier.settings}
     return kept | {"earlier_recipe": earlier.settings.get("recipe")}
 
