@@ -44,6 +44,7 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
     raw = replace(file, settings={k: v for k, v in file.settings.items() if not k.endswith("calibration")})
     model = open_model(raw)
     vocabulary = [word for word in model.topology.words if word not in FILLERS]
+    knows_digits = set(DIGIT_WORDS) <= set(vocabulary)
     strings = development_strings(held_out, vocabulary)[:_MOST_STRINGS]
     if len(strings) < _FEWEST_STRINGS:
         return False
@@ -58,14 +59,14 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
             answers.append(_trial(string, final))
             verdicts = zip(final.words, right_words(string.words, final.text.split()), strict=True)
             words += [(word.confidence, word.damage, right) for word, right in verdicts]
-        if set(DIGIT_WORDS) <= set(vocabulary):
+        if knows_digits:
             counted += starmap(_trial, _matches(strings, audio, _length_grammars(rng, strings), model))
     if len(answers) < _FEWEST_STRINGS:
         return False
     fitted = {"calibration": _fit(answers) + _fit(words)}
     if len(counted) >= _FEWEST_STRINGS:
         fitted["length_calibration"] = _fit(counted)
-    cards = development_cards(held_out, _CARDS, _SLIPS) if set(DIGIT_WORDS) <= set(vocabulary) else []
+    cards = development_cards(held_out, _CARDS, _SLIPS) if knows_digits else []
     checked: list[Trial] = []
     for line in _LINES:
         audio = _damaged(rng, cards, line, backgrounds)

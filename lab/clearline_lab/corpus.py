@@ -116,35 +116,10 @@ def splice(rng: np.random.Generator, clips: Sequence[Recording], longest_gap: fl
     return Recording(np.concatenate(pieces), sum((clip.words for clip in clips), ()), clips[0].speaker)
 
 
-def development_cards(utterances: Sequence[Utterance], count: int, slips: float) -> list[Recording]:
-    """Held-out speakers' 16-digit cards, spliced from single digits. `slips` of them are misspoken."""
-    rng = np.random.default_rng(0)
-    singles: dict[str, list[Recording]] = defaultdict(list)
-    for path, words, speaker in utterances:
-        if is_held_out(speaker) and len(words) == 1 and words[0] in DIGIT_OF:
-            singles[speaker].append(Recording(read_audio(path), words, speaker))
-    voices = [own for own in map(without_blanks, singles.values()) if len({r.words for r in own}) >= 4]
-    cards: list[Recording] = []
-    for own in islice(cycle(voices), count):
-        # One draw in ten passes the checksum.
-        for draw in rng.integers(len(own), size=(100, USUAL_CARD_LENGTH)):
-            clips = [own[index] for index in draw]
-            if is_valid_card(value_of([clip.words[0] for clip in clips])):
-                if rng.random() < slips:
-                    at = rng.integers(len(clips))
-                    clips[at : at + 1] = [
-                        own[index] for index in rng.integers(len(own), size=rng.integers(3))
-                    ]
-                cards.append(splice(rng, clips))
-                break
-    return cards
-
-
-def development_strings(
-    utterances: Sequence[Utterance], vocabulary: Container[str] = DIGIT_OF
-) -> list[Recording]:
-    """Held-out speakers' strings of these words: those they said, and others spliced from single words."""
-    rng = np.random.default_rng(0)
+def _held_out_speech(
+    utterances: Sequence[Utterance], vocabulary: Container[str]
+) -> tuple[list[Recording], list[list[Recording]]]:
+    """What held-out speakers said in these words: the strings, and each speaker's single words."""
     strings: list[Recording] = []
     singles: dict[str, list[Recording]] = defaultdict(list)
     for path, words, speaker in utterances:
@@ -152,7 +127,41 @@ def development_strings(
             (singles[speaker] if len(words) == 1 else strings).append(
                 Recording(read_audio(path), words, speaker)
             )
-    for clips in map(without_blanks, singles.values()):
+    return strings, list(map(without_blanks, singles.values()))
+
+
+def development_cards(utterances: Sequence[Utterance], count: int, slips: float) -> list[Recording]:
+    """Held-out speakers' 16-digit cards, spliced from single digits. `slips` of them are misspoken."""
+    rng = np.random.default_rng(0)
+    _, singles = _held_out_speech(utterances, DIGIT_OF)
+    voices = [own for own in singles if len({clip.words for clip in own}) >= 4]
+    cards = []
+    for own in islice(cycle(voices), count):
+        if not (clips := _draw_card(rng, own)):
+            continue
+        if rng.random() < slips:
+            at = rng.integers(len(clips))
+            clips[at : at + 1] = [own[index] for index in rng.integers(len(own), size=rng.integers(3))]
+        cards.append(splice(rng, clips))
+    return cards
+
+
+def _draw_card(rng: np.random.Generator, digits: Sequence[Recording]) -> list[Recording] | None:
+    # One draw in ten passes the checksum.
+    for draw in rng.integers(len(digits), size=(100, USUAL_CARD_LENGTH)):
+        clips = [digits[index] for index in draw]
+        if is_valid_card(value_of([clip.words[0] for clip in clips])):
+            return clips
+    return None
+
+
+def development_strings(
+    utterances: Sequence[Utterance], vocabulary: Container[str] = DIGIT_OF
+) -> list[Recording]:
+    """Held-out speakers' strings of these words: those they said, and others spliced from single words."""
+    rng = np.random.default_rng(0)
+    strings, singles = _held_out_speech(utterances, vocabulary)
+    for clips in singles:
         shuffled = [clips[i] for i in rng.permutation(len(clips))]
         while shuffled:
             length = rng.integers(3, 8)
