@@ -140,8 +140,11 @@ class Lines:
                 )
         return x
 
-    def damage(self, rng: np.random.Generator, spoken: Spoken) -> tuple[Audio, Spoken]:
-        """The audio as it arrives, and the labels moved to match if packets were cut out."""
+    def damage(self, rng: np.random.Generator, spoken: Spoken, good: bool = False) -> tuple[Audio, Spoken]:
+        """The audio as it arrives, and the labels moved to match if packets were cut out.
+
+        A `good` line has a room, a microphone and a codec, but no loud noise and no loss.
+        """
         x = spoken.samples if spoken.spans else self._recording(rng, list(self._noises), len(spoken.samples))
         if rng.random() < 0.15:
             x = in_room(rng, x, self._rooms)
@@ -152,11 +155,12 @@ class Lines:
         if rng.random() < 0.05:
             limit = np.abs(x).max() * rng.uniform(0.2, 0.7)
             x = np.clip(x, -limit, limit)
-        noise = _pick(rng, _NOISES)
+        noise = "none" if good else _pick(rng, _NOISES)
         x = self._noisy(rng, x, noise)
         peak = 10 ** (-rng.uniform(0, 42 if rng.random() < 0.3 else 20) / 20)
         x = x * np.float32(peak / (np.abs(x).max() + 1e-9))
-        loss = _pick(rng, _LOSSES) if rng.random() < (0.8 if noise == "none" else 0.1) else "none"
+        lossy = rng.random() < (0.8 if noise == "none" else 0.1) and not good
+        loss = _pick(rng, _LOSSES) if lossy else "none"
         x, lost, spoken = _carry(rng, x, loss, spoken)
         # Recordings often stop on the last sample of speech.
         length = spoken.end if spoken.spans and rng.random() < 0.4 else len(x)

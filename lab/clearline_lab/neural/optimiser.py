@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 _DECAY = 0.08
 _MOMENTUM = 0.95
+_BRISK = 6
+_HIDDEN = tuple(f"{name}.weight" for name in ("second", "project", "expand", "shrink", "attend", "merge"))
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
@@ -21,16 +23,18 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module) -> None:
-        hidden = ("second.weight", "project.weight", "expand.weight", "shrink.weight")
+    def __init__(self, network: nn.Module, brisk: tuple[str, ...] = ()) -> None:
+        """Parameters whose names end in one of `brisk` learn faster, as new parts of a trained network must."""
         named = dict(network.named_parameters())
-        self._matrices = [named.pop(name) for name in list(named) if name.endswith(hidden)]
+        self._matrices = [named.pop(name) for name in list(named) if name.endswith(_HIDDEN)]
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        self._adam = torch.optim.AdamW(named.values(), betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+        new = [named.pop(name) for name in list(named) if name.endswith(brisk)]
+        groups = [{"params": list(named.values())}, {"params": new}]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        self._adam.param_groups[0]["lr"] = rate
+        self._adam.param_groups[0]["lr"], self._adam.param_groups[1]["lr"] = rate, _BRISK * rate
         self._adam.step()
         for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
             assert matrix.grad is not None

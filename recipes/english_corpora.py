@@ -1,0 +1,84 @@
+"""Turn public corpora into the 8 kHz manifests that english.sh trains on.
+
+    python recipes/english_corpora.py librispeech|common-voice|speechocean FOLDER OUT.jsonl
+
+FOLDER is searched at any depth. The audio goes into a folder beside the manifest.
+"""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterator
+from multiprocessing import Pool
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import soxr
+
+RATE = 8000
+Row = tuple[Path, str, str]  # audio, text, speaker
+
+
+def librispeech(folder: Path) -> Iterator[Row]:
+    audio = {path.stem: path for suffix in ("wav", "flac") for path in folder.rglob(f"*.{suffix}")}
+    for transcript in sorted(folder.rglob("[!.]*.trans.txt")):
+        for line in transcript.read_text().splitlines():
+            name, _, text = line.partition(" ")
+            if name in audio:
+                yield audio.pop(name), text, f"librispeech-{name.split('-')[0]}"
+
+
+def common_voice(folder: Path) -> Iterator[Row]:
+    """Version 1 has CSV files and no speaker ids; later versions have TSV files."""
+    audio = {path.name: path for path in folder.rglob("*.mp3")}
+    for table in sorted([*folder.rglob("cv-valid-*.csv"), *folder.rglob("*validated.tsv")]):
+        if table.name.startswith("invalidated"):
+            continue
+        layout = {"delimiter": "\t", "quoting": csv.QUOTE_NONE} if table.suffix == ".tsv" else {}
+        for row in csv.DictReader(table.read_text().splitlines(), **layout):
+            name = Path(row.get("path") or row["filename"]).name
+            if name in audio:
+                speaker = row.get("client_id", "")[:6] or name
+                yield audio.pop(name), row.get("sentence") or row["text"], f"cv-{speaker}"
+
+
+def speechocean(folder: Path) -> Iterator[Row]:
+    """Its training speakers only."""
+    audio = {path.stem: path for path in folder.rglob("*.WAV")}
+    for line in (folder / "train/text").read_text().splitlines():
+        name, text = line.split(None, 1)
+        if name in audio:
+            yield audio[name], text, f"so-{name[1:5]}"
+
+
+def convert(job: tuple[Row, Path]) -> dict[str, object] | None:
+    (source, text, speaker), folder = job
+    try:
+        samples, rate = soundfile.read(source, dtype="float32", always_2d=True)
+    except soundfile.LibsndfileError:
+        return None
+    x = soxr.resample(samples[:, 0], rate, RATE)
+    if len(x) < 2000 or not x.any():
+        return None
+    level = np.square(x[: len(x) // 160 * 160].reshape(-1, 160)).mean(axis=1)
+    loud = np.flatnonzero(level >= level.max() / 1000)
+    x = x[max(0, loud[0] * 160 - 1600) : loud[-1] * 160 + 2000]
+    name = f"{folder.name}/{source.stem}.wav"
+    soundfile.write(folder.parent / name, 0.9 * x / np.abs(x).max(), RATE)
+    words = re.findall(r"[a-z0-9]+(?:'[a-z]+)*", text.lower().replace("’", "'"))
+    return {"audio_filepath": name, "text": " ".join(words), "duration": len(x) / RATE, "speaker": speaker}
+
+
+def main(kind: str, folder: Path, manifest: Path) -> None:
+    read = {"librispeech": librispeech, "common-voice": common_voice, "speechocean": speechocean}[kind]
+    (audio := manifest.with_suffix("")).mkdir(parents=True, exist_ok=True)
+    with Pool() as pool:
+        rows = [row for row in pool.imap(convert, [(row, audio) for row in read(folder)], 32) if row]
+    manifest.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    print(f"{manifest}: {len(rows)} utterances, {sum(row['duration'] for row in rows) / 3600:.1f} hours")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3]))
