@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from clearline.acoustic.interface import AcousticModel, Scores
 from clearline.acoustic.loading import load_model
+from clearline.answer.keypad import Keypad
 from clearline.audio.samples import as_samples
 from clearline.errors import ClearlineError
 from clearline.options import Options, validated
 from clearline.results import Event
 from clearline.search.decoder import Decoder
-from clearline.search.keypad import Keypad
 from clearline.units import RATE, Audio, Floats, Mask
 
 # Audio scored at once: enough rows for fast matrix products, few enough to stay in the cache.
