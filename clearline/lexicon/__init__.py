@@ -1,0 +1,1 @@
+"""Typed text as spoken words, and words as phones."""
