@@ -2,12 +2,10 @@
 
 import numpy as np
 
+from clearline.lexicon.phones import PHONES
 from clearline.units import Floats
 
-# Output columns: CTC's blank, then ARPAbet without stress. AX is the unstressed AH.
-UNITS = tuple(
-    "- AA AE AH AO AW AX AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH".split()
-)
+UNITS = ("-", *PHONES)  # output columns: CTC's blank, then the phones
 AHEAD = (1, 2, 2, 2)  # steps that each layer's attention sees ahead
 PAST = 32  # and behind
 HEAD = 64  # channels of one attention head

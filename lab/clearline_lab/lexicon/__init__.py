@@ -1,0 +1,1 @@
+"""Building the dictionary and the letter-to-sound model."""
