@@ -1,17 +1,92 @@
 """Compiled kernels that keep their type annotations."""
 
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from hashlib import sha256
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core import caching
 
 P = ParamSpec("P")
 R = TypeVar("R")
 # Everything in `fastmath` but the promise of no infinities, which scores of -inf would break.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_SETTINGS = {"nogil": True, "error_model": "numpy", "fastmath": _REORDERING}
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile on first use, cache on disk, and run without the GIL."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_REORDERING)
-    return cast(Callable[P, R], compiler(function))
+    """Compile on first use, cache on disk where that is possible, and run without the GIL."""
+    compiled = numba.njit(**_SETTINGS)(function)
+    compiled._cache = _Cache(function)
+    return cast(Callable[P, R], compiled)
+
+
+def _read_only(locator: type) -> type:
+    return type(locator.__name__, (locator,), {"ensure_cache_path": lambda self: None})
+
+
+class _Places(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """With nowhere to write, the kernels that were cached at installation are still read."""
+
+    _locator_classes = (
+        *caching.CompileResultCacheImpl._locator_classes,
+        _read_only(caching.UserProvidedCacheLocator),
+        _read_only(caching.InTreeCacheLocator),
+    )
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """numba watches a kernel's own file alone, yet builds in other files' kernels and constants."""
+
+    _impl_class = _Places
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple[Any, str]:
+        package = self._py_func.__module__.partition(".")[0]
+        recipe = "\n".join(_describe((_SETTINGS, self._py_func), package, set()))
+        return super()._index_key(sig, codegen), sha256(recipe.encode()).hexdigest()
+
+    def _guard_against_spurious_io_errors(self) -> suppress:
+        return suppress(OSError)  # a read-only or full disk costs only time
+
+
+def _describe(value: Any, package: str, seen: set[int]) -> Iterator[str]:
+    """All that compiling would take from a value, in the same words in every process."""
+    if callable(value):
+        value = inspect.unwrap(value)
+    parts: list[Any] = []
+    if isinstance(value, FunctionType):
+        if id(value) not in seen and value.__module__.partition(".")[0] == package:
+            seen.add(id(value))
+            parts = [value.__code__, value.__defaults__, *_globals_used(value, package)]
+    elif isinstance(value, CodeType):
+        parts = [value.co_code, value.co_names, value.co_consts]
+    elif isinstance(value, tuple | dict):
+        parts = list(value.items() if isinstance(value, dict) else value)
+    elif isinstance(value, set | frozenset):
+        parts = sorted(map(repr, value))
+    elif isinstance(value, np.ndarray):
+        yield f"{value.dtype} {value.shape} {sha256(value.tobytes()).hexdigest()}"
+    elif isinstance(value, type):
+        yield f"{value.__name__} {getattr(value, '_fields', '')}"
+    elif isinstance(value, int | float | complex | str | bytes | np.generic):
+        yield repr(value)
+    for part in parts:
+        yield from _describe(part, package, seen)
+
+
+def _globals_used(function: FunctionType, package: str) -> list[Any]:
+    names = sorted(set(_names(function.__code__)))
+    used = [function.__globals__.get(name) for name in names]
+    modules = [m for m in used if isinstance(m, ModuleType) and m.__name__.partition(".")[0] == package]
+    return used + [getattr(module, name, None) for module in modules for name in names]
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)

@@ -128,5 +128,4 @@ def _declare_tile(
     return types.void(x, x_scales, panel, scales, bias, types.float64, out), _generate_tile
 
 
-# numba checks a cached kernel against its own file alone, so the tile must stay in this one.
 _multiply_tile = intrinsic(_declare_tile)
