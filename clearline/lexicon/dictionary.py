@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from clearline.lexicon.phones import Pronunciation, packed, unpacked
+from clearline.lexicon.phones import Pronunciation, Ways, packed, unpacked
+from clearline.units import Mask
 
 Bytes = NDArray[np.uint8]
 DICTIONARY_PATH = Path(__file__).parents[1] / "models" / "lexicon-dictionary.safetensors"
@@ -26,17 +27,25 @@ class Dictionary:
         self._phones = tensors["phones"].tobytes()
         self._starts = np.append(np.int32(0), tensors["phone_counts"].cumsum(dtype=np.int32))
 
-    def look_up(self, words: Sequence[str]) -> list[tuple[Pronunciation, ...]]:
-        """Each word's pronunciations, or none."""
-        keys = np.array(
-            [word if word.isascii() and len(word) <= self._width else "" for word in words], self._words.dtype
+    def look_up(self, words: Sequence[str]) -> list[Ways]:
+        """Each word's pronunciations, or none. Words are in lower-case ASCII."""
+        keys = self._keys(words)
+        firsts, ends = (
+            self._words.searchsorted(keys).tolist(),
+            self._words.searchsorted(keys, "right").tolist(),
         )
-        firsts, ends = (self._words.searchsorted(keys, side).tolist() for side in ("left", "right"))
         starts = self._starts.data
         return [
             tuple([unpacked(self._phones[starts[row] : starts[row + 1]]) for row in range(first, end)])
             for first, end in zip(firsts, ends, strict=True)
         ]
+
+    def holds(self, words: Sequence[str]) -> Mask:
+        keys = self._keys(words)
+        return np.equal(self._words.take(self._words.searchsorted(keys), mode="clip"), keys)
+
+    def _keys(self, words: Sequence[str]) -> NDArray[np.bytes_]:
+        return np.array([word if len(word) <= self._width else "" for word in words], self._words.dtype)
 
 
 def dictionary_tensors(entries: Mapping[str, Sequence[Pronunciation]]) -> dict[str, Bytes]:

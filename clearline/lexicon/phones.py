@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 Pronunciation = tuple[str, ...]
+Ways = tuple[Pronunciation, ...]  # to say one word, likeliest first
 
 # ARPAbet without stress. AX is the unstressed AH. Model files depend on the order.
 PHONES = tuple(

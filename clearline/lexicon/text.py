@@ -10,7 +10,8 @@ from clearline.lexicon.spelling import ALSO, SHORT, letters, word_ways
 
 MAX_READINGS = 16
 
-_PLAIN = re.compile(r"[A-Za-z][a-z]*(?: [A-Za-z][a-z]*)*|[A-Z]{5,}|[A-Z]{4,}(?: [A-Z]{4,})+")
+_CAPITALS = r"(?=[A-Z]{0,4}[AEIOUY])[A-Z]{4,}"
+_PLAIN = re.compile(rf"[A-Za-z][a-z]*(?: [A-Za-z][a-z]*)*|(?=.{{5}}){_CAPITALS}(?: {_CAPITALS})*")
 _NOT_PLAIN = frozenset({"a", *SHORT, *ALSO})
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("’‘ʼ´`", "'")
@@ -93,7 +94,7 @@ def _likeliest(choices: list[list[Words]]) -> Iterator[Words]:
 def _ways(token: re.Match[str], longest_initials: int) -> list[Words]:
     typed = token[0]
     before = token.string[max(0, token.start() - 4) : token.start()]
-    after = token.string[token.end() : token.end() + 4]
+    after = token.string[token.end() : token.end() + 6]
     match token.lastgroup:
         case "word" if typed in ("a", "A"):
             return _letter_or_article(typed, before, after)
@@ -146,7 +147,7 @@ def _number(token: re.Match[str]) -> list[Words]:
 def _letter_or_article(typed: str, before: str, after: str) -> list[Words]:
     if not re.match(r"\s+[\w$€£\"“']", after) or re.search(r"[\d&]$", before):
         return [("a.",)]
-    beside_letter = re.match(r"\s+(\d|[A-Za-z]\b(?![-'])|(as|or|and|for)$)", after) or re.search(
+    beside_letter = re.match(r"\s+(\d|[A-Za-z]\b(?![-'])|(as|or|and|for)\b)", after) or re.search(
         r"(^|\s)\w\s$", before
     )
     if beside_letter or (typed == "A" and before and not before.isupper()):
@@ -159,7 +160,7 @@ def _symbol(typed: str, before: str, after: str) -> list[Words]:
         if not before[-1:].isdecimal():
             return [("minus",), ("negative",), ()]
         # Short numbers make a range; longer ones are the groups of a code.
-        names = "" if re.search(r"\d{3}", before + " " + after) else ",to"
+        names = "" if re.search(r"\d{3}", before + " " + after[:3]) else ",to"
     elif typed == "#" and after.strip()[:1].isdecimal():
         names = "number,,pound"
     elif typed == "/" and before[-1:].isdecimal():
