@@ -42,7 +42,8 @@ class Dictionary:
 
     def holds(self, words: Sequence[str]) -> Mask:
         keys = self._keys(words)
-        return np.equal(self._words.take(self._words.searchsorted(keys), mode="clip"), keys)
+        held: Mask = self._words.take(self._words.searchsorted(keys), mode="clip") == keys
+        return held
 
     def _keys(self, words: Sequence[str]) -> NDArray[np.bytes_]:
         return np.array([word if len(word) <= self._width else "" for word in words], self._words.dtype)

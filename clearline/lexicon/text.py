@@ -37,8 +37,8 @@ _TOKEN = re.compile(
     |(?P<number>no\.(?=\ ?\d))
     |(?P<hyphenated>(?<!-)[a-z]{{1,2}}-[a-z]{{2,}}\b(?![-'])|(?<!-)[a-z]{{3,}}-(?:up|in|out|off|line)\b(?![-']))
     |(?P<word>{_WORD})
-    |(?P<symbol>[&+@%\#*=°¢$€£]|(?<!\S)-(?=[$€£]?\d)|(?<=\d)-(?=\d)|(?<=\w)/(?=\w)
-        |\.(?=(?:com|org|net|gov|edu|io)\b))""",
+    |(?P<symbol>[&+@%\#*=°¢$€£]|(?<!\S)-(?=[$€£]?\d)|(?<=\w)/(?=\w)
+        |(?:(?<=\d)|(?<=[\d\ ][ap]m))-(?=\d)|\.(?=(?:com|org|net|gov|edu|io)\b))""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SYMBOLS = {
@@ -157,8 +157,10 @@ def _letter_or_article(typed: str, before: str, after: str) -> list[Words]:
 
 def _symbol(typed: str, before: str, after: str) -> list[Words]:
     if typed == "-":
+        if before[-1:].isalpha():
+            return [("to",), ()]
         if not before[-1:].isdecimal():
-            return [("minus",), ("negative",), ()]
+            return [("minus",), ("negative",)]
         # Short numbers make a range; longer ones are the groups of a code.
         names = "" if re.search(r"\d{3}", before + " " + after[:3]) else ",to"
     elif typed == "#" and after.strip()[:1].isdecimal():

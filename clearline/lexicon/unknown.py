@@ -1,5 +1,6 @@
 """Pronunciations for words that the dictionary lacks."""
 
+import re
 from collections.abc import Sequence
 
 from clearline.lexicon.dictionary import bundled_dictionary
@@ -17,7 +18,8 @@ def pronounce_unknown(words: Sequence[str]) -> list[Ways]:
 
     dictionary = bundled_dictionary()
     stems = dictionary.look_up([_stem(word) for word in words])
-    guessed = bundled_guesser().guess(words)
+    # Brands say a leading x by its name, which the dictionary has too few words to teach.
+    guessed = bundled_guesser().guess([re.sub("^x(?=[^aeiouyh])", "ex", word) for word in words])
     found = []
     for word, stem, guesses, compound in zip(words, stems, guessed, _compounds(words), strict=True):
         ways = [*map(with_s, stem)]

@@ -57,6 +57,7 @@ def test_a_word_that_cannot_be_pronounced_is_named(word):
         ("quichehouse", "K IY SH HH AW S"),
         ("blinkerton", "B L IH NG K ER T AX N"),
         ("zandrick", "Z AE N D R IH K"),
+        ("xfinity", "EH K S F IH N IH T IY"),
         ("kpmz", "K EY P IY EH M Z IY"),
         ("uzo", "Y UW Z IY OW"),
     ],

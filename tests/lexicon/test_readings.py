@@ -31,6 +31,7 @@ def said(text):
         ("10%", "ten percent", []),
         ("9:30 am", "nine thirty a. m", ["half past nine in the morning"]),
         ("5 P.M.", "five p m", ["five o'clock p m"]),
+        ("9am-5pm", "nine a. m to five p m", []),
         ("AT&T", "a. t and t", []),
         ("e-mail", "e mail", ["email"]),
         ("Wi-Fi", "wi fi", ["wifi"]),
@@ -94,3 +95,7 @@ def test_any_text_gives_a_few_distinct_readings_of_clean_words():
         for reading in found:
             assert reading
             assert all(re.fullmatch(r"a\.|[^\s\d.A-Z]+", word) for word in reading)
+
+
+def test_a_minus_sign_is_never_silent():
+    assert said("-5") == ["minus five", "negative five"]
