@@ -1,5 +1,7 @@
 """What recognition reports. These models are also the JSON on the wire. Times are media seconds."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -51,6 +53,7 @@ class Final(BaseModel):
     mode: Literal["speech", "dtmf"] = "speech"
     reason: Reason
     time: float = Field(description="When the answer was declared over")
+    track: int = Field(0, description="Which channel of a recording, from 0")
     words: list[Word] = Field(default_factory=list)
     alternatives: list[Alternative] = Field(default_factory=list)
     channel: ChannelCounts = Field(default_factory=ChannelCounts)
@@ -77,7 +80,13 @@ class Transcript(BaseModel):
 
     @classmethod
     def of(cls, file: str, finals: list[Final]) -> "Transcript":
-        return cls(file=file, text=" ".join(final.text for final in finals if final.text), finals=finals)
+        return cls(file=file, text=text_of(finals), finals=finals)
+
+
+def text_of(finals: Iterable[Final]) -> str:
+    """A line for each party's turn, so that two parties' words never run together."""
+    turns = groupby((final for final in finals if final.text), key=lambda final: final.track)
+    return "\n".join(" ".join(final.text for final in turn) for _, turn in turns)
 
 
 class Failure(BaseModel):

@@ -5,13 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import load_model
-from clearline.audio.files import read_audio
+from clearline.audio.files import read_tracks
+from clearline.audio.parties import check_channels, separate
 from clearline.audio.resampling import resample
 from clearline.audio.samples import as_samples
+from clearline.audio.tracks import Tracks
 from clearline.options import Options, validated
 from clearline.recognizer import BATCH_SAMPLES, Recognizer, advance_stepwise
 from clearline.results import Final, Transcript
@@ -23,14 +26,15 @@ _MOST_AT_ONCE = 32
 def transcribe(
     source: str | os.PathLike[str] | NDArray[Any], rate: int = RATE, **options: object
 ) -> Transcript:
-    """Recognise an audio file, or mono samples at `rate`. The keywords are those of `Options`."""
-    recognizer = Recognizer(validated(Options, options))
+    """Recognise an audio file, or samples at `rate`, a column to a channel. The keywords are `Options`."""
+    chosen = validated(Options, options)
     if isinstance(source, str | os.PathLike):
-        name, samples = os.fspath(source), read_audio(Path(source))
+        name, tracks = os.fspath(source), read_tracks(Path(source))
     else:
-        name, samples = "", resample(as_samples(source), rate)
-    recognizer.feed(samples)
-    return Transcript.of(name, [event for event in recognizer.finish() if isinstance(event, Final)])
+        channels = np.transpose(source) if np.ndim(source) == 2 else np.asarray(source)[np.newaxis]
+        check_channels(len(channels))
+        name, tracks = "", Tracks(separate([resample(as_samples(samples), rate) for samples in channels]))
+    return Transcript.of(name, tracks.join(transcribe_audio(tracks.audio(), chosen)))
 
 
 def transcribe_audio(

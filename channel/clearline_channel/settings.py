@@ -87,6 +87,11 @@ class LinkSettings(BaseModel):
         return self.packet_ms * RATE // 1000
 
     @property
+    def files(self) -> list[Path]:
+        """The files and folders that the link reads."""
+        return [path for path in (self.trace, self.noise_file, self.background) if path]
+
+    @property
     def loss_model(self) -> GilbertElliott:
         return _parse_gemodel(self.gemodel) if self.gemodel else GilbertElliott.of(self.loss, self.burst)
 

@@ -1,19 +1,30 @@
-"""Decoders that turn a file's bytes into blocks of mono samples, each with its sample rate."""
+"""Decoders that turn a file's bytes into blocks of samples."""
 
 import io
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
 
 from clearline.codecs.pcm import FULL_SCALE
 from clearline.errors import ClearlineError
-from clearline.units import Floats
+from clearline.units import RATE, Floats
 
-Blocks = Iterator[tuple[Floats, int]]
+
+class Block(NamedTuple):
+    channels: Floats  # a row for each
+    rate: int
+
+
+class CutShort(Exception):
+    """Raised after the last block of a file that ends too soon."""
+
+
+Blocks = Iterator[Block]
 
 _BLOCK_SAMPLES = 1 << 18
-_PLAIN_ENCODINGS = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")
+_PLAIN_ENCODINGS = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW", "VOX")
 _UNKNOWN_LENGTH = 2**63 - 1
 # Playlists, `concat` and the like are left out: they open whatever they name.
 _FFMPEG_OPTIONS = {
@@ -24,10 +35,11 @@ _FFMPEG_OPTIONS = {
 }
 
 
-def libsndfile_blocks(data: bytes) -> Blocks:
+def libsndfile_blocks(data: bytes, headerless: str | None = None) -> Blocks:
     """Yields nothing for a file that is better left to FFmpeg."""
+    given = {"format": "RAW", "subtype": headerless, "samplerate": RATE, "channels": 1} if headerless else {}
     try:
-        file = soundfile.SoundFile(io.BytesIO(data))
+        file = soundfile.SoundFile(io.BytesIO(data), **given)
     except soundfile.SoundFileError:
         return
     with file:
@@ -44,21 +56,24 @@ def libsndfile_blocks(data: bytes) -> Blocks:
                     return
                 raise _damaged() from None
             if not len(block):
-                return
+                if remaining == file.frames:
+                    return
+                raise CutShort
             remaining -= len(block)
-            yield _mono(block.T.astype(np.float32, copy=False), scale), file.samplerate
+            yield Block(block.T.astype(np.float32, copy=False) * np.float32(scale), file.samplerate)
 
 
-def ffmpeg_blocks(data: bytes) -> Blocks:
+def ffmpeg_blocks(data: bytes, headerless: str | None = None) -> Blocks:
     import av  # Deferred: it takes a tenth of a second, and most files never need it.
 
+    options = _FFMPEG_OPTIONS | ({"format_whitelist": headerless} if headerless else {})
     try:
-        container = av.open(io.BytesIO(data), "r", options=_FFMPEG_OPTIONS)
+        container = av.open(io.BytesIO(data), "r", headerless, options)
     except (av.FFmpegError, OSError):
         raise ClearlineError(
             "unreadable-audio",
             "not a readable audio file (WAV, FLAC, MP3, Ogg, WebM, M4A, AIFF, AU or SPHERE); "
-            "headerless audio must be named .ulaw, .alaw or .sln",
+            "headerless audio must be named .ulaw, .alaw, .sln, .gsm, .g722, .g729 or .vox",
         ) from None
     with container:
         if not container.streams.audio:
@@ -66,7 +81,7 @@ def ffmpeg_blocks(data: bytes) -> Blocks:
         stream = container.streams.audio[0]
         if stream.codec_context is None:
             raise ClearlineError("unreadable-audio", "the file's audio encoding is not supported")
-        shape, planar, broken = None, av.AudioResampler(), False
+        shape, layout, planar, broken = None, None, av.AudioResampler(), False
         try:
             for packet in container.demux(stream):
                 # A recording that was cut off ends in half a packet. Anywhere else, words would go missing.
@@ -78,19 +93,13 @@ def ffmpeg_blocks(data: bytes) -> Blocks:
                     frames, broken = [], True
                 for frame in frames:
                     if shape != (shape := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                        planar = av.AudioResampler("fltp")
+                        planar = av.AudioResampler("fltp", layout := layout or frame.layout)
                     for converted in planar.resample(frame):
-                        yield _mono(converted.to_ndarray().astype(np.float32, copy=False)), frame.sample_rate
+                        yield Block(converted.to_ndarray().astype(np.float32, copy=False), frame.sample_rate)
         except (av.FFmpegError, OSError):
             raise _damaged() from None
-        if broken and shape is None:
-            raise _damaged()
-
-
-def _mono(channels: Floats, scale: float = 1.0) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):
-        mixed: Floats = sum(channels[1:], channels[0]) * np.float32(scale / len(channels))
-    return mixed
+        if broken:
+            raise _damaged() if shape is None else CutShort
 
 
 def _damaged() -> ClearlineError:

@@ -1,44 +1,46 @@
 """Audio files in and out. Decoding happens in memory, and only audio containers are opened."""
 
 import io
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 import numpy as np
 import soundfile
 
-from clearline.audio.containers import Blocks, ffmpeg_blocks, libsndfile_blocks
+from clearline.audio.containers import Blocks, CutShort, ffmpeg_blocks, libsndfile_blocks
+from clearline.audio.headerless import READERS, WRITERS
+from clearline.audio.headers import mend
+from clearline.audio.parties import check_channels, separate
 from clearline.audio.resampling import Resampler, resample
 from clearline.audio.samples import require_finite
-from clearline.codecs.g711 import A_LAW, MU_LAW
-from clearline.codecs.pcm import decode_pcm, encode_pcm, to_int16
+from clearline.audio.tracks import Tracks
+from clearline.codecs.pcm import to_int16
 from clearline.errors import ClearlineError
+from clearline.outputs import write_file
 from clearline.units import RATE, Floats
 
-# Asterisk's headerless formats: decoder, encoder and sample rate.
-_HEADERLESS: dict[str, tuple[Callable[[bytes], Floats], Callable[[Floats], bytes], int]] = {
-    ".ulaw": (MU_LAW.decode, MU_LAW.encode, RATE),
-    ".alaw": (A_LAW.decode, A_LAW.encode, RATE),
-    ".sln": (decode_pcm, encode_pcm, RATE),
-    ".sln16": (decode_pcm, encode_pcm, 16000),
-}
 _WRITTEN = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".au": "AU", ".sph": "NIST"}
 # libsndfile opens a file many times faster than FFmpeg, so it goes first on the containers that it knows.
 _LIBSNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"FORM", b".snd", b"NIST_1A", b"fLaC")
 _SIGNATURES = (*_LIBSNDFILE_SIGNATURES, b"OggS", b"ID3\x03\x00", b"ID3\x04\x00", b"\x1aE\xdf\xa3")
-_HEADERLESS_BLOCK_BYTES = 1 << 18
 
 
-def read_audio(source: Path | bytes, name: str = "", max_seconds: float | None = None) -> Floats:
-    """Decode a file to mono at 8 kHz. The name matters only for headerless audio, and in errors."""
+def read_tracks(source: Path | bytes, name: str = "", max_seconds: float | None = None) -> Tracks:
+    """Decode a file. The name matters only for headerless audio, and in errors."""
     if not isinstance(source, bytes):
         name = name or str(source)
         source = read_bytes(Path(source))
     try:
-        return _assemble(_blocks(source, name), max_seconds)
+        channels, is_cut = _assemble(_blocks(source, name), max_seconds)
     except ClearlineError as error:
         raise ClearlineError(error.code, f"{name}: {error}" if name else error.message) from None
+    return Tracks(separate(channels), is_cut)
+
+
+def read_audio(source: Path | bytes, name: str = "", max_seconds: float | None = None) -> Floats:
+    """All that a file holds, mixed to mono at 8 kHz. To recognise it, use `read_tracks`."""
+    first, *others = read_tracks(source, name, max_seconds).parties.values()
+    return sum(others, first) / np.float32(1 + len(others)) if others else first
 
 
 def read_bytes(path: Path) -> bytes:
@@ -50,24 +52,17 @@ def read_bytes(path: Path) -> bytes:
 
 def write_audio(path: Path, samples: Floats) -> None:
     """Save 8 kHz samples in the format that the path's suffix names."""
-    write_bytes(path, encode_audio(samples, path.suffix))
-
-
-def write_bytes(path: Path, data: bytes) -> None:
-    try:
-        path.write_bytes(data)
-    except OSError as error:
-        raise ClearlineError("unwritable-file", f"{path}: {error.strerror}") from None
+    write_file(path, encode_audio(samples, path.suffix))
 
 
 def encode_audio(samples: Floats, suffix: str = ".wav") -> bytes:
     """A file's bytes. Audio past full scale is turned down as a whole, since clipping would change it."""
     samples, suffix = within_full_scale(samples), suffix.lower()
-    if suffix in _HEADERLESS:
-        _, encode, rate = _HEADERLESS[suffix]
+    if suffix in WRITERS:
+        encode, rate = WRITERS[suffix]
         return encode(resample(samples, RATE, rate))
     if suffix not in _WRITTEN:
-        choices = ", ".join([*_WRITTEN, *_HEADERLESS])
+        choices = ", ".join([*_WRITTEN, *WRITERS])
         raise ClearlineError("bad-option", f"cannot write {suffix!r} files; the formats are {choices}")
     soundfile.write(file := io.BytesIO(), to_int16(samples), RATE, "PCM_16", format=_WRITTEN[suffix])
     return file.getvalue()
@@ -81,30 +76,52 @@ def within_full_scale(samples: Floats) -> Floats:
 def _blocks(data: bytes, name: str) -> Blocks:
     if not data:
         raise ClearlineError("unreadable-audio", "the file is empty")
-    headerless = _HEADERLESS.get(PurePath(name).suffix.lower())
+    headerless = READERS.get(PurePath(name).suffix.lower())
     if headerless and not data.startswith(_SIGNATURES) and data[4:8] != b"ftyp":
-        decode, _, rate = headerless
-        for start in range(0, len(data), _HEADERLESS_BLOCK_BYTES):
-            yield decode(data[start : start + _HEADERLESS_BLOCK_BYTES]), rate
-    elif data.startswith(_LIBSNDFILE_SIGNATURES) and (first := next(blocks := libsndfile_blocks(data), None)):
+        yield from headerless(data)
+        return
+    data, is_cut = mend(data)
+    if data.startswith(_LIBSNDFILE_SIGNATURES) and (first := next(blocks := libsndfile_blocks(data), None)):
         yield first
         yield from blocks
     elif data.startswith(b"RIFX"):  # FFmpeg would decode it in the wrong byte order.
         raise ClearlineError("unreadable-audio", "this big-endian WAV is empty, damaged or compressed")
     else:
         yield from ffmpeg_blocks(data)
+    if is_cut:
+        raise CutShort
 
 
-def _assemble(blocks: Blocks, max_seconds: float | None) -> Floats:
-    # One buffer that grows, as joining pieces would hold a long file twice.
-    whole, seconds = bytearray(), 0.0
-    for rate, run in groupby(blocks, key=lambda block: block[1]):
-        resampler = Resampler(rate)
-        for samples, _ in run:
-            seconds += len(samples) / rate
-            if max_seconds is not None and seconds > max_seconds + 1e-6:
-                raise ClearlineError("audio-too-long", f"the audio is longer than {max_seconds:g} s")
-            require_finite(samples, "unreadable-audio")
-            whole += resampler.push(samples).tobytes()
-        whole += resampler.finish().tobytes()
-    return np.frombuffer(whole, np.float32)
+def _assemble(blocks: Blocks, max_seconds: float | None) -> tuple[list[Floats], bool]:
+    """Each channel at 8 kHz, and whether the file was cut short."""
+    # Buffers that grow, as joining pieces would hold a long file twice.
+    buffers: list[bytearray] = []
+    resamplers: list[Resampler] = []
+    seconds, last_rate, is_cut = 0.0, None, False
+    try:
+        for channels, rate in blocks:
+            if rate != last_rate:
+                check_channels(len(channels))
+                _finish(buffers, resamplers)
+                buffers = buffers or [bytearray() for _ in channels]
+                resamplers, last_rate = [Resampler(rate) for _ in channels], rate
+            seconds += channels.shape[1] / rate
+            _check_length(seconds, len(channels), max_seconds)
+            require_finite(channels, "unreadable-audio")
+            for buffer, resampler, samples in zip(buffers, resamplers, channels, strict=True):
+                buffer += resampler.push(samples).tobytes()
+    except CutShort:
+        is_cut = True
+    _finish(buffers, resamplers)
+    return [np.frombuffer(buffer, np.float32) for buffer in buffers or [bytearray()]], is_cut
+
+
+def _finish(buffers: Sequence[bytearray], resamplers: Sequence[Resampler]) -> None:
+    for buffer, resampler in zip(buffers, resamplers, strict=True):
+        buffer += resampler.finish().tobytes()
+
+
+def _check_length(seconds: float, channels: int, max_seconds: float | None) -> None:
+    """Channels past the second share the limit, which so bounds memory too."""
+    if max_seconds is not None and seconds > (limit := max_seconds / max(1, channels / 2)) + 1e-6:
+        raise ClearlineError("audio-too-long", f"the audio is longer than {limit:g} s")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Annotated
 
 import typer
@@ -30,7 +31,10 @@ def print_results(results: Iterable[Transcript | Failure], as_json: bool, named:
 
 def describe(finals: Iterable[Final]) -> str:
     """The words heard. A guess that was rejected is marked, so that nobody takes it for an answer."""
-    return " ".join(map(_describe_one, finals))
+    turns = [
+        (n, " ".join(map(_describe_one, turn))) for n, turn in groupby(finals, lambda final: final.track)
+    ]
+    return " ".join(f"[track {number}] {text}" if len(turns) > 1 else text for number, text in turns)
 
 
 def _describe_one(final: Final) -> str:

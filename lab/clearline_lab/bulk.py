@@ -4,21 +4,19 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
+from clearline.audio.tracks import Tracks, join_tracks, streams_of
 from clearline.errors import ClearlineError
 from clearline.options import Options
 from clearline.recognizer import Recognizer
 from clearline.results import Failure, Problem, Transcript
 from clearline.transcription import transcribe_audio
-from clearline.units import RATE, Audio
 from clearline_lab.executors import Workers
 from clearline_lab.sources import Source, batches
 
 # A few seconds' work: less would not pay for starting a process.
 BATCH_FILES = 1000
 # Compressed files can grow a hundredfold, so a batch is recognised whenever this much is decoded.
-HELD_SAMPLES = 600 * RATE
+HELD_SECONDS = 600
 Result = Transcript | Failure
 
 
@@ -31,19 +29,19 @@ def transcribe_files(paths: Iterable[Path], options: Options, workers: Workers) 
 
 def _transcribe_batch(options: Options, sources: list[Source]) -> list[Result]:
     results: dict[int, Result] = {}
-    held: list[tuple[Source, Audio]] = []
-    samples_held = 0
+    held: list[tuple[Source, Tracks]] = []
+    seconds = 0.0
     for source in sources:
         try:
-            samples = source.samples()
-            held.append((source, Audio(samples, np.zeros(len(samples), bool), last=True)))
-            samples_held += len(samples)
+            held.append((source, tracks := source.tracks()))
+            seconds += tracks.seconds * len(tracks.parties)
         except ClearlineError as error:
             problem = Problem(code=error.code, message=error.message)
             results[source.number] = Failure(file=source.name, error=problem)
-        if samples_held >= HELD_SAMPLES or source is sources[-1]:
-            heard = transcribe_audio([audio for _, audio in held], options)
+        if seconds >= HELD_SECONDS or source is sources[-1]:
+            recordings = [tracks for _, tracks in held]
+            heard = join_tracks(recordings, transcribe_audio(streams_of(recordings), options))
             for (file, _), finals in zip(held, heard, strict=True):
                 results[file.number] = Transcript.of(file.name, finals)
-            held, samples_held = [], 0
+            held, seconds = [], 0.0
     return [results[source.number] for source in sources]

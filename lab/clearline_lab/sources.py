@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from clearline.audio.files import read_audio, read_bytes
+from clearline.audio.files import read_bytes, read_tracks
+from clearline.audio.tracks import Tracks
 from clearline.errors import ClearlineError
-from clearline.units import Floats
 
 BATCH_BYTES = 16_000_000
 
@@ -16,11 +16,11 @@ class Source(NamedTuple):
     name: str
     data: bytes | ClearlineError
 
-    def samples(self) -> Floats:
+    def tracks(self) -> Tracks:
         """Raises ClearlineError, whether it was reading or decoding that failed."""
         if isinstance(self.data, ClearlineError):
             raise self.data
-        return read_audio(self.data, self.name)
+        return read_tracks(self.data, self.name)
 
 
 def batches(paths: Iterable[Path], most_files: int) -> Iterator[list[Source]]:

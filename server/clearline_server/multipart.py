@@ -14,12 +14,23 @@ from clearline_server.settings import Settings
 
 FILE_PART = "file"
 _MOST_FIELDS = 100
+_LONGEST_FIELD = 4 << 20
 
 
 class Part(NamedTuple):
     name: str
     filename: str
     data: bytes
+
+    def text(self) -> str:
+        """A field's whole value."""
+        field = f"the field {self.name[:40]!r}"
+        if len(self.data) > _LONGEST_FIELD:
+            raise ClearlineError("upload-too-large", f"{field} is larger than {_LONGEST_FIELD >> 20} MB")
+        try:
+            return self.data.decode("utf-8-sig")
+        except UnicodeError:
+            raise ClearlineError("bad-request", f"{field} is not UTF-8 text") from None
 
 
 async def read_parts(request: Request, settings: Settings) -> list[Part]:

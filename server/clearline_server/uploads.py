@@ -4,15 +4,14 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
-import numpy as np
 from starlette.requests import Request
 
-from clearline.audio.files import read_audio
+from clearline.audio.files import read_tracks
+from clearline.audio.tracks import Tracks, join_tracks, streams_of
 from clearline.errors import ClearlineError
 from clearline.recognizer import Recognizer
 from clearline.results import Final, Problem
 from clearline.transcription import transcribe_slices
-from clearline.units import RATE, Audio, Floats
 from clearline_server.catalogue import Choice
 from clearline_server.logs import log
 from clearline_server.metrics import FILES, count_finals
@@ -43,21 +42,21 @@ class _Decoder:
         self._settings = settings
         self._seconds = 0.0
 
-    def next_group(self) -> list[tuple[Upload, Floats]]:
+    def next_group(self) -> list[tuple[Upload, Tracks]]:
         group, enough, settings = [], self._seconds + _GROUP_SECONDS, self._settings
         while self._seconds < enough and len(self.uploads) < len(self._files):
             part = self._files[len(self.uploads)]
             self.uploads.append(upload := Upload(part.filename))
             try:
-                samples = read_audio(part.data, part.filename, settings.max_audio_seconds)
+                tracks = read_tracks(part.data, part.filename, settings.max_audio_seconds)
             except ClearlineError as error:
                 upload.problem = problem_of(error)
                 # Finding that a file is too long took the work of decoding that much.
                 self._seconds += settings.max_audio_seconds if error.code == "audio-too-long" else 0
             else:
-                group.append((upload, samples))
-                upload.seconds = len(samples) / RATE
-                self._seconds += upload.seconds
+                group.append((upload, tracks))
+                upload.seconds = tracks.seconds
+                self._seconds += tracks.seconds * len(tracks.parties)
             FILES.labels(upload.problem.code if upload.problem else "read").inc()
             if self._seconds > settings.max_request_seconds:
                 message = f"the files hold more than {settings.max_request_seconds:g} s of audio in all"
@@ -81,17 +80,21 @@ async def _recognise_group(request: Request, decoder: _Decoder, choice: Choice) 
     """Decoded audio lives only as long as this call."""
     # Decoding cannot be cut into slices, and spends its time outside the interpreter.
     group = await asyncio.to_thread(decoder.next_group)
-    audio = [Audio(samples, np.zeros(len(samples), bool), True) for _, samples in group]
+    recordings = [tracks for _, tracks in group]
+    audio = streams_of(recordings)
+    heard: list[list[Final]] = [[] for _ in audio]
     slices = transcribe_slices(audio, *choice)
     while True:
         async with service_of(request).scheduler.turn():
             finals = next(slices, None)
         if finals is None:
-            return
+            break
         for index, final in finals:
-            group[index][0].finals.append(final)
-        count_finals(final for _, final in finals)
+            heard[index].append(final)
         await _check_connected(request)
+    for (upload, _), joined in zip(group, join_tracks(recordings, heard), strict=True):
+        upload.finals = joined
+        count_finals(joined)
 
 
 async def _check_connected(request: Request) -> None:

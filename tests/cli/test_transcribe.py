@@ -22,7 +22,7 @@ def test_a_rejected_guess_is_marked(clearline):
 @pytest.mark.parametrize(("files_a_batch", "held"), [(100, 10**9), (2, 10**9), (100, 1)])
 def test_bad_files_spoil_no_others(clearline, tmp_path, monkeypatch, files_a_batch, held):
     monkeypatch.setattr(bulk, "BATCH_FILES", files_a_batch)
-    monkeypatch.setattr(bulk, "HELD_SAMPLES", held)
+    monkeypatch.setattr(bulk, "HELD_SECONDS", held)
     (text := tmp_path / "notes.wav").write_text("not audio")
     write_audio(silent := tmp_path / "silent.wav", read_audio(SAMPLE_PATH) * 0)
     files = [text, SAMPLE_PATH, tmp_path / "missing.wav", silent, SAMPLE_PATH, tmp_path]

@@ -2,7 +2,6 @@ import io
 import struct
 from contextlib import suppress
 
-import av
 import numpy as np
 import pytest
 import soundfile
@@ -13,9 +12,7 @@ from clearline.audio.files import encode_audio, read_audio, write_audio
 from clearline.audio.resampling import Resampler, resample
 from clearline.audio.samples import as_samples
 from clearline.errors import ClearlineError
-from clearline.sample import SAMPLE_PATH
-
-SPEECH = read_audio(SAMPLE_PATH)[4000:20000]
+from tests.core.recordings import SPEECH, Pipe, muxed, saved
 
 
 def likeness(heard, said):
@@ -23,28 +20,6 @@ def likeness(heard, said):
     size = len(heard) + len(said)
     products = np.fft.irfft(np.fft.rfft(heard, size) * np.fft.rfft(said, size).conj())
     return products.max() / np.linalg.norm(heard) / np.linalg.norm(said)
-
-
-def saved(samples, rate=8000, format="WAV", subtype=None, endian=None):
-    soundfile.write(file := io.BytesIO(), samples, rate, subtype, endian, format)
-    return file.getvalue()
-
-
-class Pipe(io.BytesIO):
-    """A muxer cannot go back to fill in the length."""
-
-    def seekable(self):
-        return False
-
-
-def muxed(container, codec, rate, samples=SPEECH, file=None):
-    file = file or io.BytesIO()
-    with av.open(file, "w", format=container) as output:
-        stream = output.add_stream(codec, rate=rate, layout="mono")
-        frame = av.AudioFrame.from_ndarray(resample(samples, 8000, rate)[None], "flt", "mono")
-        frame.sample_rate = rate
-        output.mux(stream.encode(frame) + stream.encode(None))
-    return file.getvalue()
 
 
 def refusal(data, name="", **keywords):
@@ -141,6 +116,21 @@ def test_a_playlist_opens_nothing(tmp_path, monkeypatch, playlist):
 )
 def test_decoded_duration_is_bounded(data):
     assert refusal(data, max_seconds=1).code == "audio-too-long"
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("gsm", "GSM610"), ("VOX", "VOX_ADPCM")])
+def test_headerless_telephone_codecs_are_read(suffix, codec):
+    assert likeness(read_audio(saved(SPEECH, 8000, "RAW", codec), f"call.{suffix}"), SPEECH) > 0.9
+
+
+def test_headerless_g722_is_read():
+    assert likeness(read_audio(muxed("g722", "g722", 16000), "call.g722"), SPEECH) > 0.9
+
+
+def test_headerless_g729_gives_10_ms_for_each_frame():
+    # No free encoder is at hand, but any ten bytes are a frame.
+    heard = read_audio(np.random.default_rng(0).bytes(1000), "call.g729")
+    assert len(heard) == 8000 and heard.any()
 
 
 def test_audio_of_exactly_the_limit_is_read():

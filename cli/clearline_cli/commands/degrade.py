@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from clearline.audio.files import read_audio, write_audio, write_bytes
-from clearline.errors import ClearlineError
+from clearline.audio.files import read_audio, write_audio
+from clearline.outputs import check_outputs, write_file
 from clearline_channel import Channel, LinkSettings
 from clearline_channel.sources import format_trace
 
@@ -17,13 +17,9 @@ def command(
 ) -> None:
     """Damage an audio file as a bad line would, and say what was done to it."""
     link.refuse_idle_options()
-    in_use = [path for path in (source, link.trace, link.noise_file, link.background) if path]
-    for output in filter(None, (target, mask)):
-        if any(output.resolve() == path.resolve() for path in in_use):
-            raise ClearlineError("bad-option", f"{output} is given twice, and would be overwritten")
-        in_use.append(output)
+    check_outputs([target, mask], [source, *link.files])
     channel = Channel(link)
     write_audio(target, channel.degrade(read_audio(source)).samples)
     if mask:
-        write_bytes(mask, format_trace(channel.lost_packets))
+        write_file(mask, format_trace(channel.lost_packets))
     print(channel.report)

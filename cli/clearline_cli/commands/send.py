@@ -7,14 +7,17 @@ from pathlib import Path
 from shutil import get_terminal_size
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from clearline.audio.files import read_audio, within_full_scale
+from clearline.audio.files import read_tracks, within_full_scale
+from clearline.audio.tracks import Tracks
 from clearline.errors import ClearlineError
 from clearline.options import Options
 from clearline.results import Event, Failure, Final, Partial, Problem, Transcript
 from clearline.rtp.dtmf import key_codes
 from clearline.rtp.payloads import parse_payload_types
+from clearline.units import RATE, Audio
 from clearline_cli.output import JsonFlag, print_results, printable
 from clearline_client import Client, Sending, Stream, StreamError, microphone
 from clearline_client.asynchronous import DEFAULT_URL
@@ -36,7 +39,7 @@ def command(
     ca_file: Annotated[Path | None, typer.Option(help="A PEM certificate to trust for wss://")] = None,
     payload_types: Annotated[str, typer.Option(help="Dynamic payload types, such as 97=opus,100=dtmf")] = "",
 ) -> None:
-    """Stream audio to a server as RTP, each file as one call. A terminal shows the words as they come."""
+    """Stream audio to a server as RTP, a call for each track. A terminal shows the words as they come."""
     if mic == bool(files or keys):
         raise ClearlineError("bad-option", "give either files (or --keys) or --mic")
     key_codes(keys)
@@ -53,22 +56,31 @@ def command(
 def _send(dial: Dial, file: Path | None, keys: str) -> Iterator[Transcript | Failure]:
     name = str(file or "keys")
     try:
-        samples = within_full_scale(read_audio(file)) if file else None
+        tracks = read_tracks(file) if file else Tracks({0: np.zeros(0, np.float32)})
     except ClearlineError as error:
         yield Failure(file=name, error=Problem(code=error.code, message=error.message))
         return
+    heard: list[list[Final]] = [[] for _ in tracks.parties]
     try:
-        with dial() as stream:
-            if samples is not None:
-                stream.send(samples)
-            if keys:
-                stream.press(keys)
+        for index, audio in enumerate(tracks.audio()):
+            with dial() as stream:
+                _play(stream, audio)
+                if keys and index == len(heard) - 1:
+                    stream.press(keys)
+            heard[index] = stream.finals
     except StreamError as error:
         _show("")
-        if error.finals:
-            yield Transcript.of(name, error.finals)
+        heard[index] = error.finals
+        if any(heard):
+            yield Transcript.of(name, tracks.join(heard))
         raise
-    yield Transcript.of(name, stream.finals)
+    yield Transcript.of(name, tracks.join(heard))
+
+
+def _play(stream: Stream, audio: Audio) -> None:
+    stream.send(within_full_scale(audio.samples), audio.lost)
+    if audio.lost.any():  # a server learns of missing packets only from one that follows them
+        stream.send(np.zeros(RATE // 10, np.float32))
 
 
 def _send_microphone(dial: Dial, device: int | str | None, as_json: bool) -> None:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from clearline.audio.tracks import Tracks, join_tracks
 from clearline.errors import ClearlineError
 from clearline.options import Options
 from clearline.results import Final
-from clearline.units import Audio, Floats
+from clearline.units import RATE, Audio, Floats
 from clearline_channel import Channel, LinkSettings
 from clearline_lab.evaluation.summary import Hearing
 from clearline_lab.sources import Source
@@ -36,18 +37,19 @@ class Job:
     recognise: Recognise
 
     def run(self, batch: Sequence[Source]) -> list[Trials | ClearlineError]:
-        clean: dict[int, Floats] = {}
+        clean: dict[int, Tracks] = {}
         errors = []
         for source in batch:
             try:
-                clean[source.number] = source.samples()
+                clean[source.number] = source.tracks()
             except ClearlineError as error:
                 errors.append(error)
-        trials = [Trials(number, len(samples), [], []) for number, samples in clean.items()]
+        trials = [Trials(number, round(tracks.seconds * RATE), [], []) for number, tracks in clean.items()]
         for link in self.links:
-            audio = [damage(samples, link, number) for number, samples in clean.items()]
-            by_method = [self.recognise(audio, options) for options in self.methods]
-            for trial, damaged, *finals in zip(trials, audio, *by_method, strict=True):
+            lines = [[damage(x, link, n) for x in tracks.parties.values()] for n, tracks in clean.items()]
+            audio = [t.ended(x) for t, line in zip(clean.values(), lines, strict=True) for x in line]
+            by_method = [join_tracks(clean.values(), self.recognise(audio, m)) for m in self.methods]
+            for trial, (damaged, *_), *finals in zip(trials, lines, *by_method, strict=True):
                 trial.lost.append(int(damaged.lost.sum()) / max(len(damaged.lost), 1))
                 trial.hearings.append([Hearing.of(heard) for heard in finals])
         return [*errors, *trials]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from clearline.errors import ClearlineError
 from clearline.options import Options, validated
-from clearline.results import Final
+from clearline.results import Final, text_of
 from clearline_server.multipart import FILE_PART, Part, read_parts
 from clearline_server.problems import OPENAI_PATH, OpenAIRefusal
 from clearline_server.schema import AUDIO_FILE, refusals, upload_operation
@@ -19,7 +19,6 @@ router = APIRouter()
 
 _GRANULARITIES = "timestamp_granularities[]"
 _UNCLEAR = "[unclear]"
-_LONGEST_FIELD = 65536
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -39,6 +38,7 @@ class TimedWord(BaseModel):
     word: str
     start: float
     end: float
+    track: int
 
 
 class Segment(BaseModel):
@@ -47,6 +47,7 @@ class Segment(BaseModel):
     end: float
     text: str
     avg_logprob: float
+    track: int
     # The SDKs require these; they describe Whisper's decoder and mean nothing here.
     seek: int = 0
     tokens: list[int] = []
@@ -95,6 +96,7 @@ async def transcriptions(request: Request) -> Response:
     answers = [
         final if final.status == "match" else _unclear(final) for final in upload.finals if final.words
     ]
+    answers.sort(key=lambda answer: answer.words[0].start)  # cues must start in order
     return _render(form, answers, upload.seconds)
 
 
@@ -107,13 +109,13 @@ def _unclear(rejected: Final) -> Final:
 
 
 def _read_form(parts: list[Part]) -> Form:
-    texts = [(part.name, part.data[:_LONGEST_FIELD].decode(errors="replace")) for part in parts]
+    texts = [(part.name, part.text()) for part in parts]
     granularities = [text for name, text in texts if name in (_GRANULARITIES, _GRANULARITIES[:-2])]
     return validated(Form, dict(texts) | {_GRANULARITIES: granularities or ["segment"]})
 
 
 def _render(form: Form, answers: list[Final], seconds: float) -> Response:
-    text = " ".join(answer.text for answer in answers)
+    text = text_of(answers)
     segments = [_segment(index, answer) for index, answer in enumerate(answers)]
     body = Transcription(text=text)
     match form.response_format:
@@ -126,7 +128,9 @@ def _render(form: Form, answers: list[Final], seconds: float) -> Response:
             cues = (_cue(segment, ".") for segment in segments)
             return Response("WEBVTT\n\n" + "".join(cues), media_type="text/plain")
         case "verbose_json":
-            words = [TimedWord(**word.model_dump()) for answer in answers for word in answer.words]
+            words = [
+                TimedWord(**w.model_dump(), track=answer.track) for answer in answers for w in answer.words
+            ]
             body = VerboseTranscription(
                 text=text,
                 language=form.language,
@@ -140,7 +144,8 @@ def _render(form: Form, answers: list[Final], seconds: float) -> Response:
 def _segment(index: int, answer: Final) -> Segment:
     words = answer.words
     mean = sum(math.log(max(word.confidence, _LEAST_PROBABILITY)) for word in words) / len(words)
-    return Segment(id=index, start=words[0].start, end=words[-1].end, text=answer.text, avg_logprob=mean)
+    start, end = words[0].start, words[-1].end
+    return Segment(id=index, start=start, end=end, text=answer.text, avg_logprob=mean, track=answer.track)
 
 
 def _cue(segment: Segment, point: str) -> str:

@@ -14,6 +14,8 @@ from clearline_server.uploads import recognise_files
 
 router = APIRouter()
 
+_GRAMMAR_PART = "grammar"
+
 
 class Results(BaseModel):
     results: list[Transcript | Failure] = Field(description="In the order of the parts")
@@ -29,7 +31,10 @@ class NothingRead(Results):
     responses=refusals(Refusal) | {422: {"model": NothingRead, "description": "No file could be read"}},
     openapi_extra=upload_operation(
         {
-            "properties": {FILE_PART: {"type": "array", "minItems": 1, "items": AUDIO_FILE}},
+            "properties": {
+                FILE_PART: {"type": "array", "minItems": 1, "items": AUDIO_FILE},
+                _GRAMMAR_PART: {"type": "string", "description": "A grammar too long for the query"},
+            },
             "additionalProperties": False,
         }
     ),
@@ -37,13 +42,19 @@ class NothingRead(Results):
 async def recognize(request: Request) -> Response:
     """Recognise one or more audio files. A file that cannot be read spoils no other."""
     service = service_of(request)
-    choice = service.catalogue.choose(dict(request.query_params))
+    choice = service.catalogue.choose(query := dict(request.query_params))
     with service.uploads.take():
         parts = await read_parts(request, service.settings)
-        if {part.name for part in parts} != {FILE_PART}:
-            message = f"send one or more parts, all named {FILE_PART!r}; options go in the query string"
+        files = [part for part in parts if part.name == FILE_PART]
+        grammars = [part for part in parts if part.name == _GRAMMAR_PART]
+        if not files or len(files) + len(grammars) < len(parts):
+            message = f"send one or more parts named {FILE_PART!r}; options go in the query string"
             raise ClearlineError("bad-request", message)
-        uploads = await recognise_files(request, parts, choice)
+        if len(grammars) + (_GRAMMAR_PART in query) > 1:
+            raise ClearlineError("bad-request", "the grammar is given twice")
+        if grammars:
+            choice = service.catalogue.choose(query | {_GRAMMAR_PART: grammars[0].text()})
+        uploads = await recognise_files(request, files, choice)
     results = [
         Failure(file=upload.name, error=upload.problem)
         if upload.problem
