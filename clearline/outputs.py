@@ -45,15 +45,16 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | 
         if identity in written:
             raise ClearlineError("bad-option", f"{output} is given twice, and would be overwritten")
         if identity in read:
-            raise ClearlineError("bad-option", f"writing {output} would overwrite the input {read[identity]}")
-        for folder in filter(None, map(read.get, map(_identity, _real(output).parents))):
+            alias = "" if read[identity] == output else f" as {read[identity]}"
+            raise ClearlineError("bad-option", f"{output} would be overwritten, and is an input{alias}")
+        if folder := next((p for p in _real(output).parents if _identity(p) in read), None):
             raise ClearlineError("bad-option", f"{output} is inside {folder}, which is an input")
         written.add(identity)
 
 
 def check_file_name(path: Path, flag: str) -> None:
     if path.is_dir() or not path.parent.is_dir():
-        raise ClearlineError("bad-option", f"{flag} {path} must name a file in a folder that exists")
+        raise ClearlineError("bad-option", f"{flag} {path} must name a file in an existing folder")
 
 
 def _with_contents(path: Path) -> list[Path]:

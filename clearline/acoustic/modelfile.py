@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from clearline.errors import ClearlineError
+from clearline.outputs import write_file
 
 FORMAT_VERSION = 1
 
@@ -24,9 +25,7 @@ class ModelFile:
         header = {"format_version": FORMAT_VERSION, "kind": self.kind, "settings": self.settings}
         # One key, as safetensors orders several at random and the same seed must give the same bytes.
         metadata = {"clearline": json.dumps(header)}
-        partial = path.with_name(path.name + ".partial")
-        partial.write_bytes(save({name: array.copy() for name, array in self.tensors.items()}, metadata))
-        partial.replace(path)
+        write_file(path, save({name: array.copy() for name, array in self.tensors.items()}, metadata))
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":

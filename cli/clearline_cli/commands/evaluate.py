@@ -4,7 +4,9 @@ from typing import Annotated
 import typer
 
 from clearline.options import Options
+from clearline.outputs import check_file_name, check_outputs, write_file
 from clearline_channel import LinkSettings
+from clearline_cli.inputs import corpus_files, model_file
 from clearline_cli.output import SOME_FILES_FAILED, complain, printable
 from clearline_lab.executors import Workers
 
@@ -27,7 +29,7 @@ def command(
         list[str] | None, _repeatable("--method", "A recogniser, as in classic,frc-afop or threshold=0.9")
     ] = None,
     target: Annotated[
-        float, typer.Option(min=1, max=100, help="Per cent of strings that must be right")
+        float, typer.Option(min=1, max=100, help="Per cent of answers that must be accepted rightly")
     ] = 95,
     html: Annotated[Path | None, typer.Option(help="Write a self-contained report here")] = None,
     charts: Annotated[Path | None, typer.Option(help="Write its charts into this folder, as SVG")] = None,
@@ -39,7 +41,6 @@ def command(
     link: LinkSettings,
 ) -> None:
     """Measure how much damage a recogniser survives. With no line described, loss is swept to 50 %."""
-    from clearline.errors import ClearlineError
     from clearline.transcription import transcribe_audio
     from clearline_lab.corpus import read_corpus
     from clearline_lab.evaluation import report
@@ -50,16 +51,23 @@ def command(
     from clearline_lab.extras import require
 
     # What would stop the report is found now, and not after a long run.
+    lines, recognisers = (
+        plan_conditions(link, conditions or [], sweeps or []),
+        plan_methods(options, methods or []),
+    )
+    if html:
+        check_file_name(html, "--html")
     if html or charts:
         require("matplotlib", "report")
-    if html and (html.is_dir() or not html.parent.is_dir()):
-        raise ClearlineError("bad-option", f"--html: {html} is not a file in an existing folder")
+        inputs = [*corpus_files(corpus), *(file for line in lines for file in line.link.files)]
+        inputs += [model_file(method.options.model) for method in recognisers]
+        check_outputs([html, charts, *(charts.glob("*.svg") if charts else ())], inputs)
     if charts:
         charts.mkdir(parents=True, exist_ok=True)
     evaluation = evaluate(
         read_corpus(corpus),
-        plan_conditions(link, conditions or [], sweeps or []),
-        plan_methods(options, methods or []),
+        lines,
+        recognisers,
         workers,
         RemoteRecogniser(url, api_key) if url else transcribe_audio,
         target,
@@ -73,7 +81,7 @@ def command(
             if method.verdict:
                 print(f"{printable(method.name)}: {method.verdict}")
     if html:
-        html.write_text(report.html_report(evaluation), "utf-8")
+        write_file(html, report.html_report(evaluation))
     if charts:
         save_charts(evaluation, charts)
     for warning in evaluation.warnings:

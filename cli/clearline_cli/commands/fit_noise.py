@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel, ConfigDict, Field
 
-from clearline.errors import ClearlineError
+from clearline.outputs import check_file_name, check_outputs
+from clearline_cli.inputs import model_file
 
 
 class Occurrence(BaseModel):
@@ -27,8 +28,8 @@ def command(
     from clearline_lab.classic.loading import load_classic
     from clearline_lab.classic.noise_model import with_noise
 
-    if out.is_dir() or not out.parent.is_dir() or out.resolve() == recording.resolve():
-        raise ClearlineError("bad-option", f"--out {out} must name a new model file in a folder that exists")
+    check_file_name(out, "--out")
+    check_outputs([out], [recording, model_file(model)])
     parameters = load_classic(model).parameters
     with_noise(
         parameters, load_recording(recording), occurrence.noise_rate, occurrence.sinr_db

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
+from clearline.outputs import check_outputs
 from clearline_cli.flags import Without
+from clearline_cli.inputs import corpus_files, model_file
 from clearline_lab.executors import Workers
 
 _EXPERIMENTS = "bursts, gunfire, histograms, floor, rate-by-sinr, pmc or declick"
@@ -40,6 +42,8 @@ def command(
     # What would stop a later experiment is found now.
     require("matplotlib", "report")
     load_recording(shots)
+    inputs = [*corpus_files([*corpus, *(train or [])]), shots, train_shots, model_file(model)]
+    check_outputs([out, *out.glob("*.md"), *out.glob("*.svg")], inputs)
     with TemporaryDirectory() as scratch:
         study = Study(
             model=model,

@@ -9,7 +9,9 @@ from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
 from clearline.errors import ClearlineError
+from clearline.outputs import check_file_name, check_outputs
 from clearline_cli.flags import Without
+from clearline_cli.inputs import corpus_files
 from clearline_lab.classic.recipe import ClassicRecipe
 from clearline_lab.neural.recipe import NeuralRecipe
 
@@ -32,12 +34,12 @@ def command(
     """Train a model for any vocabulary. A stopped neural run resumes from its last hundredth step."""
     from clearline_lab.training import train
 
-    if not out.parent.is_dir() or out.is_dir():
-        raise ClearlineError("bad-option", f"--out {out} must name a file in a folder that exists")
+    check_file_name(out, "--out")
     other, unused = ("neural", neural) if model == "classic" else ("classic", classic)
     if given := unused.model_dump(exclude={"seed"}, exclude_defaults=True):
         raise ClearlineError("bad-option", f"--{min(given).replace('_', '-')} needs --model {other}")
     recipe = neural if model == "neural" else classic.model_copy(update={"seed": neural.seed})
+    check_outputs([out], [*corpus_files(corpora), noise, neural.start_from])
     console = Console(stderr=True)
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=console) as bar:
         calibrated = train(corpora, out, recipe, words, noise, share, hold_out, _reporter(bar))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from clearline.outputs import write_file
 from clearline_lab.evaluation.summary import Evaluation, Result
 from clearline_lab.plots import Curve, draw_curves, new_axes, to_svg
 from clearline_lab.scoring import Rate
@@ -66,4 +67,4 @@ def calibration_charts(evaluation: Evaluation) -> Iterator[Chart]:
 
 def save_charts(evaluation: Evaluation, folder: Path) -> None:
     for name, svg in (*sweep_charts(evaluation, ACCURACY + DECISIONS), *calibration_charts(evaluation)):
-        (folder / f"{re.sub('[^a-z]+', '-', name.lower())}.svg").write_text(svg, "utf-8")
+        write_file(folder / f"{re.sub('[^a-z]+', '-', name.lower())}.svg", svg)

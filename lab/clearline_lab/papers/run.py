@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from clearline.errors import ClearlineError
+from clearline.outputs import write_file
 from clearline_lab.papers import ding, likelihoods, vaseghi
 from clearline_lab.papers.study import Finding, Study
 
@@ -26,8 +27,8 @@ def run(study: Study, names: Sequence[str], out: Path) -> Iterator[Finding]:
     for name in dict.fromkeys(names or EXPERIMENTS):
         finding = EXPERIMENTS[name](study)
         for chart, svg in finding.charts.items():
-            (out / f"{chart}.svg").write_text(svg, "utf-8")
+            write_file(out / f"{chart}.svg", svg)
         images = [f"![{chart}]({chart}.svg)" for chart in finding.charts]
         page = "\n\n".join([f"# {finding.title}", finding.table.markdown(), *images])
-        (out / f"{name}.md").write_text(page + "\n", "utf-8")
+        write_file(out / f"{name}.md", page + "\n")
         yield finding
