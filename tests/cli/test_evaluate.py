@@ -40,9 +40,17 @@ def test_a_sweep_gives_tables_a_verdict_and_charts(clearline, manifest, tmp_path
         ("loss=0", "100.0", "0/0/0"),
         ("loss=1", "0.0", "0/24/0"),
     ]
-    assert "neural,auto: 95 % of strings are right up to 0 % loss. The corpus is small" in out
+    assert ",auto: 100.0 % of answers are accepted rightly at 0 % loss, 0.0 % at 100 % loss." in out
+    assert "too small to tell" in out
     charts = {path.name for path in (tmp_path / "charts").iterdir()}
     assert {"accepted-wrong-against-loss.svg", "calibration-of-answers.svg"} <= charts
+
+
+def test_a_right_guess_that_was_rejected_does_not_count_in_the_verdict(clearline, manifest):
+    _, out, _ = clearline("evaluate", manifest, "--sweep", "loss=0", "--threshold", 1, "--json")
+    evaluation = json.loads(out)
+    assert evaluation["results"][0]["string_accuracy"]["percent"] == 100
+    assert evaluation["methods"][0]["verdict"].startswith("0.0 % of answers are accepted rightly")
 
 
 def test_the_report_stands_alone_and_names_what_was_left_out(clearline, tmp_path):
@@ -51,7 +59,7 @@ def test_the_report_stands_alone_and_names_what_was_left_out(clearline, tmp_path
     assert status == 1 and "left out" in err
     page = Page((tmp_path / "r.html").read_text("utf-8"))
     assert "<script>$x.wav" in page.text and "script" not in page.tags
-    assert "95 % of strings are right up to" in page.text
+    assert "of answers are accepted rightly" in page.text
     assert len(page.sources) == 7
     assert all(b"<svg" in b64decode(s.removeprefix("data:image/svg+xml;base64,")) for s in page.sources)
 

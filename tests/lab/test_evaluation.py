@@ -8,7 +8,7 @@ from clearline_channel import LinkSettings
 from clearline_lab.corpus import Utterance
 from clearline_lab.evaluation.plan import plan_conditions, plan_methods
 from clearline_lab.evaluation.run import evaluate
-from clearline_lab.evaluation.summary import verdict
+from clearline_lab.evaluation.verdict import verdict
 from clearline_lab.executors import Workers
 from clearline_lab.scoring import Rate
 
@@ -101,21 +101,28 @@ def test_methods_change_the_option_flags():
 @pytest.mark.parametrize(
     ("accuracies", "sentence"),
     [
-        ((99, 95, 90), "95 % of strings are right up to 10 % loss."),
-        ((99, 94, 96), "95 % of strings are right up to 0 % loss."),
-        ((99, 98, 97), "95 % of strings are right up to 20 % loss, the most that was tried."),
         (
-            (91, 84, 70),
-            "Only 91.0 % of strings are right at 0 % loss, short of 95 %. "
-            "80 % of strings are right up to 10 % loss.",
+            (99, 98, 97),
+            "at least 97.0 % up to 20 % loss. The target of 95 % is met up to 20 % loss, the most tried.",
         ),
-        ((5, 0, 0), "Only 5.0 % of strings are right at 0 % loss, short of 95 %."),
+        (
+            (99, 98, 80),
+            "80.0 % at 20 % loss. The target of 95 % is met up to 10 % loss and missed from 20 % loss.",
+        ),
+        ((99, 95, 80), "from 20 % loss. The corpus is too small to tell whether it is met at 10 % loss."),
+        ((5, 0, 0), "The target of 95 % is missed from 0 % loss."),
     ],
 )
 def test_the_verdict_claims_only_what_was_measured(accuracies, sentence):
     rates = [Rate(percent=accuracy, low=accuracy - 2, high=accuracy + 1) for accuracy in accuracies]
-    assert verdict(list(zip((0, 0.1, 0.2), rates, strict=True)), 95) == sentence
+    assert verdict(list(zip((0, 0.1, 0.2), rates, strict=True)), 95).endswith(sentence)
 
 
-def test_a_verdict_from_few_recordings_says_so():
-    assert verdict([(0, Rate(percent=100, low=54.1, high=100))], 95).endswith("may be as low as 54 %.")
+@pytest.mark.parametrize("interval", [{"low": 75, "high": 100}, {}], ids=["few speakers", "one"])
+def test_a_level_curve_from_few_recordings_is_called_level_and_undecided(interval):
+    rates = [Rate(percent=percent, **interval) for percent in (97.4, 89.7, 94.9, 80)]
+    assert verdict(list(zip((0, 0.1, 0.3, 0.5), rates, strict=True)), 95) == (
+        "97.4 % of answers are accepted rightly at 0 % loss, at least 89.7 % up to 30 % loss, "
+        "80.0 % at 50 % loss. "
+        "The corpus is too small to tell whether the target of 95 % is met from 0 to 50 % loss."
+    )

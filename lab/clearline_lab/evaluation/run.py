@@ -15,9 +15,9 @@ from clearline_lab.evaluation.summary import (
     MethodSummary,
     calibrate,
     summarise,
-    verdict,
 )
 from clearline_lab.evaluation.trials import Job, Recognise, Trials
+from clearline_lab.evaluation.verdict import verdict
 from clearline_lab.executors import Workers
 from clearline_lab.progress import with_progress
 from clearline_lab.sources import batches
@@ -63,7 +63,7 @@ def evaluate(
 
     def method_summary(m: int, method: Method) -> MethodSummary:
         answers, words = calibrate([(corpus[t.number], row[m]) for t in trials for row in t.hearings])
-        survival = verdict([(loss, results[c, m].string_accuracy) for loss, c in losses], target)
+        survival = verdict([(loss, results[c, m].accepted_right) for loss, c in losses], target)
         return MethodSummary(
             **method._asdict(), verdict=survival, answer_calibration=answers, word_calibration=words
         )

@@ -1,7 +1,6 @@
 """An evaluation's figures. These models are also its JSON."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from math import prod
 from typing import NamedTuple
 
@@ -17,7 +16,6 @@ from clearline_lab.scoring import Rate, Score, canonical, right_words, score, sh
 
 # Most confidences lie near 1, so the bins narrow there.
 BIN_EDGES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.97)
-_DOUBTFUL_POINTS = 5
 
 
 class Hearing(NamedTuple):
@@ -108,28 +106,3 @@ def _bins(guesses: Sequence[tuple[float, bool]]) -> list[Bin]:
     index = np.digitize(confidence, BIN_EDGES)
     members = (index == number for number in np.unique(index))
     return [Bin(count=m.sum(), confidence=confidence[m].mean(), right=right[m].mean()) for m in members]
-
-
-def verdict(accuracy_by_loss: Sequence[tuple[float, Rate]], target: float) -> str | None:
-    """Up to which measured loss (0 to 1, ascending) the string accuracy (per cent) stays at the target."""
-    if not accuracy_by_loss:
-        return None
-
-    def holds(level: float) -> str:
-        passed = list(takewhile(lambda point: point[1].percent >= level, accuracy_by_loss))
-        end = ", the most that was tried" if len(passed) == len(accuracy_by_loss) else ""
-        loss, accuracy = passed[-1]
-        sentence = f"{level:g} % of strings are right up to {100 * loss:g} % loss{end}."
-        if accuracy.low is not None and accuracy.low < level - _DOUBTFUL_POINTS:
-            return (
-                f"{sentence} The corpus is small: the true share there may be as low as {accuracy.low:.0f} %."
-            )
-        return sentence
-
-    least_loss, best = accuracy_by_loss[0][0], accuracy_by_loss[0][1].percent
-    if best >= target:
-        return holds(target)
-    missed = f"Only {best:.1f} % of strings are right at {100 * least_loss:g} % loss, short of {target:g} %."
-    # A round level that the first two points reach says something about loss too.
-    fallback = 10 * (min(accuracy.percent for _, accuracy in accuracy_by_loss[:2]) // 10)
-    return f"{missed} {holds(fallback)}" if fallback else missed
