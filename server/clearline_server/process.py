@@ -8,9 +8,10 @@ import tempfile
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import IO, Self, cast
 
 from clearline.errors import ClearlineError
+from clearline_server.orphans import TIED_TO_STDIN
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 600  # the very first start compiles the kernels
@@ -36,13 +37,15 @@ class ServerProcess:
         self.ws = f"ws{secure}://{_HOST}:{self.port}"
         self._command = [sys.executable, "-m", "clearline_cli", "serve", "--port", str(self.port), *flags]
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("CLEARLINE_")}
-        self._env = inherited | dict(env or {})
+        self._env = inherited | dict(env or {}) | {TIED_TO_STDIN: "1"}
 
     def __enter__(self) -> Self:
         self._folder = tempfile.TemporaryDirectory(prefix="clearline-")
         self._log = Path(self._folder.name) / "server.log"
         with self._log.open("wb") as log:
-            self.process = subprocess.Popen(self._command, env=self._env, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                self._command, env=self._env, stdin=subprocess.PIPE, stdout=log, stderr=log
+            )
         self.pid = self.process.pid
         try:
             self._wait_until_listening()
@@ -58,6 +61,7 @@ class ServerProcess:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+        cast(IO[bytes], self.process.stdin).close()
         self._folder.cleanup()
 
     def log(self) -> str:

@@ -9,6 +9,7 @@ import tempfile
 from functools import partial
 
 import uvicorn
+from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
@@ -17,6 +18,7 @@ from clearline_server.app import create_app
 from clearline_server.catalogue import Catalogue
 from clearline_server.logs import log_config
 from clearline_server.metrics import METRICS_FOLDER
+from clearline_server.orphans import follow_launcher, follow_supervisor
 from clearline_server.settings import Settings
 from clearline_server.wire.http import RequestProtocol
 from clearline_server.wire.websocket import CLOSING_SECONDS, CallProtocol
@@ -31,6 +33,7 @@ def serve(settings: Settings) -> None:
     """Serve until SIGTERM or Ctrl-C, then let the calls finish."""
     # What an operator can get wrong is checked here, where it is one line and not a worker's traceback.
     _check_certificate(settings)
+    follow_launcher()
     Catalogue(settings)
     with _bind(settings) as listener:
         config = uvicorn_config(settings)
@@ -54,9 +57,14 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
+def _worker_app(settings: Settings) -> FastAPI:
+    follow_supervisor()
+    return create_app(settings)
+
+
 def uvicorn_config(settings: Settings) -> uvicorn.Config:
     return uvicorn.Config(
-        partial(create_app, settings),
+        partial(_worker_app, settings),
         factory=True,
         lifespan="on",
         workers=settings.workers,

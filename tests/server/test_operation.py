@@ -116,6 +116,24 @@ def test_two_workers_over_tls_share_metrics_survive_a_death_and_drain(start_serv
     assert '"level": "error"' not in pair.log()
 
 
+def test_workers_finish_their_calls_and_exit_when_the_supervisor_is_killed(start_server, tmp_path):
+    pair = start_server("--workers", "2", env={"TMPDIR": str(tmp_path)})
+    wait_for(lambda: pair.log().count('"ready"') == 2)
+    with dial(pair) as call:
+        pair.process.kill()
+        wait_for(lambda: not is_listening(pair.port))
+        send(call, CALL)
+        assert heard(rest(call)) == SAMPLE_TEXT
+    wait_for(lambda: pair.log().count('"stopped"') == 2)
+    assert "Traceback" not in pair.log()
+
+
+def test_a_demos_server_exits_when_the_program_that_ran_it_has_gone(start_server):
+    server = start_server()
+    server.process.stdin.close()  # as the kernel does for a process that dies
+    assert server.process.wait(PATIENCE) == 0
+
+
 @contextmanager
 def haproxy(replicas, log):
     port = free_port()
