@@ -1,6 +1,8 @@
 FROM python:3.13-slim AS build
+COPY requirements.lock /source/
+RUN python -m venv /opt/clearline && /opt/clearline/bin/pip install --no-cache-dir --requirement /source/requirements.lock
 COPY . /source
-RUN python -m venv /opt/clearline && /opt/clearline/bin/pip install --no-cache-dir /source
+RUN /opt/clearline/bin/pip install --no-cache-dir --no-deps /source && /opt/clearline/bin/pip check
 
 FROM python:3.13-slim
 COPY --from=build /opt/clearline /opt/clearline

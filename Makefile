@@ -5,7 +5,7 @@ EXTRAS ?= dev,report,cluster
 BIN := $(VENV)/bin
 DEVELOPMENT := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: demo test lint check-install clean
+.PHONY: demo test lint check-install lock clean
 
 demo: $(VENV)/installed
 	$(BIN)/clearline demo
@@ -21,6 +21,11 @@ lint: $(DEVELOPMENT)
 
 check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install
+
+# The image's packages. Versions already in the file stay; `make lock LOCK_FLAGS=--upgrade` renews them.
+lock: $(DEVELOPMENT)
+	$(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.13 --python-platform linux \
+		--no-header --no-annotate --output-file requirements.lock $(LOCK_FLAGS)
 
 clean:
 	rm -rf .venv dist build .mypy_cache .ruff_cache .pytest_cache .import_linter_cache .hypothesis
