@@ -12,7 +12,7 @@ from clearline_server.problems import refuse
 from clearline_server.settings import Settings, is_loopback
 
 KEY_PARAMETER = "api_key"
-_OPEN_PATHS = ("/", "/healthz", "/readyz")
+_OPEN_PATHS = ("/", "/docs", "/healthz", "/readyz")
 _OPEN_FOLDER = "/static/"
 
 

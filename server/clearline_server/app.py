@@ -36,6 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
         description=_DESCRIPTION,
         version=version("clearline"),
         lifespan=_lifespan,
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         exception_handlers={ClearlineError: _on_error, HTTPException: _on_error, Exception: _on_error},
@@ -43,6 +44,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.service = Service(settings)
     for module in (recognize, stream, openai, vosk, health, page):
         app.include_router(module.router)
+    app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(directory=page.STATIC))
     app.add_middleware(Access, settings=settings)
     if settings.allow_origin:

@@ -9,7 +9,7 @@ SOCKETS = ["/v1/stream", "/vosk", "/v1/compare"]
 @pytest.mark.parametrize(
     "headers", [{}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Basic {KEY}"}]
 )
-def test_every_route_needs_a_key_but_health_and_the_page(strict, headers):
+def test_every_route_needs_a_key_but_health_and_the_pages(strict, headers):
     paths = [
         *http.get(f"{strict.http}/openapi.json", headers=AUTHORIZED).json()["paths"],
         "/docs",
@@ -17,7 +17,7 @@ def test_every_route_needs_a_key_but_health_and_the_page(strict, headers):
     ]
     paths += ["/", "/static/page.js", "/static/sample.wav"]
     allowed = {path for path in paths if http.get(strict.http + path, headers=headers).status_code != 401}
-    assert allowed == {"/healthz", "/readyz", "/", "/static/page.js", "/static/sample.wav"}
+    assert allowed == {"/healthz", "/readyz", "/", "/docs", "/static/page.js", "/static/sample.wav"}
     assert upload(strict, WAV, headers=headers).json()["error"]["code"] == "unauthorized"
     assert [refusal(strict, path, headers).status_code for path in SOCKETS] == [401] * 3
 

@@ -4,19 +4,22 @@ import shutil
 from contextlib import contextmanager
 
 import numpy as np
+import psutil
 import pytest
 
 from clearline.audio.files import encode_audio
 from clearline.codecs.pcm import decode_pcm, encode_pcm
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline_channel import Channel
-from tests.server.support import END, KEY, PATIENCE, SPEECH, converse, needs
+from tests.core.recordings import saved
+from tests.server.support import END, KEY, PATIENCE, SPEECH, converse, needs, silence
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 expect.set_options(timeout=PATIENCE * 1000)
 
 LANES = ("baseline", "paper", "default")
+SHORT = encode_audio(SPEECH[:11200], ".flac")
 
 
 def test_the_pages_damage_is_the_channels(server):
@@ -56,7 +59,7 @@ def visit(browser, server, **context):
     page.get_by_label("Packets lost").press("Home")
     page.get_by_label("Noise", exact=True).press("Home")
     yield page
-    assert faults == [] and all(url.startswith(server.http) for url in requests)
+    assert faults == [] and all(url.startswith((server.http, "data:")) for url in requests)
     page.context.close()
 
 
@@ -78,6 +81,7 @@ def test_the_sample_by_keyboard_at_phone_width(browser, server):
         expect(page.get_by_role("status").last).to_have_text(re.compile(r"Done: 0 of \d+ packets"))
         for lane in LANES:
             expect(page.locator(f"#{lane} .match")).to_have_text(SAMPLE_TEXT)
+        expect(page.locator("#default .match")).to_be_in_viewport(ratio=1)
         page.get_by_role("button", name="Hear the damaged audio").press("Enter")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -104,10 +108,79 @@ def test_a_refused_microphone_and_a_bad_file_are_explained(browser, server):
 
 @needs("chromium")
 def test_a_dropped_file_on_a_server_that_asks_for_its_key(browser, strict):
-    short = encode_audio(SPEECH[:11200], ".flac")
     with visit(browser, strict) as page:
-        drop(page, "two digits.flac", short)
+        drop(page, "two digits.flac", SHORT)
         expect(page.get_by_role("alert")).to_contain_text("needs an API key")
-        page.keyboard.type(KEY)
-        drop(page, "two digits.flac", short)
+        page.keyboard.type("wrong—key")
+        drop(page, "two digits.flac", SHORT)
+        expect(page.get_by_role("alert")).to_contain_text("key is wrong")
+        page.get_by_label("API key").fill(f"{KEY} ")
+        drop(page, "two digits.flac", SHORT)
         expect(page.locator("#default .match")).to_have_text("four one")
+
+
+@needs("chromium")
+def test_each_result_is_its_own_files(browser, server):
+    with visit(browser, server) as page:
+        drop(page, "opposite.wav", saved(np.stack([SPEECH[:11200], -SPEECH[:11200]], 1)))
+        expect(page.locator("#default .match")).to_have_text("four one")
+        drop(page, "notes.txt", b"no audio")
+        expect(page.get_by_role("alert")).to_contain_text("cannot decode")
+        expect(page.locator("#default .text")).to_be_empty()
+        drop(page, "silence.wav", encode_audio(silence(0.3)))
+        expect(page.locator(".text")).to_have_text(["Nothing was heard."] * 3)
+
+
+@needs("chromium")
+def test_labels_agree_with_their_sliders_after_back(browser, server):
+    with visit(browser, server) as page:
+        page.goto(f"{server.http}/healthz")
+        page.go_back()
+        expect(page.locator("output[for=loss]")).to_have_text(f"{page.locator('#loss').input_value()} %")
+        assert page.locator("#noise-rate").is_disabled() == (page.locator("#noise").input_value() == "none")
+
+
+@needs("chromium")
+def test_a_server_that_is_gone_is_named_and_speak_recovers(browser, server):
+    with visit(browser, server, permissions=["microphone"]) as page:
+        page.context.set_offline(True)
+        for button in ("Play the sample", "Speak"):
+            page.get_by_role("button", name=button).click()
+            expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+        page.context.set_offline(False)
+        page.get_by_role("button", name="Speak").click()
+        expect(page.locator("#status")).to_contain_text("Listening")
+
+
+@needs("chromium")
+def test_a_hung_server_is_named_and_stop_works(browser, server):
+    with visit(browser, server) as page:
+        page.clock.install()
+        page.get_by_role("button", name="Play the sample").click()
+        expect(page.locator("#default .partial")).to_contain_text("four")
+        (process := psutil.Process(server.pid)).suspend()
+        try:
+            page.get_by_role("button", name="Stop").click()
+            page.clock.fast_forward(4000)
+            expect(page.locator("#status")).to_contain_text("Stopped")
+            drop(page, "two digits.flac", SHORT)
+            expect(page.locator("#status")).to_contain_text("Playing")
+            page.clock.fast_forward(10_000)
+            expect(page.get_by_role("alert")).to_contain_text("not answering")
+        finally:
+            process.resume()
+        drop(page, "two digits.flac", SHORT)
+        expect(page.locator("#default .match")).to_have_text("four one")
+
+
+@needs("chromium")
+def test_the_reference_asks_for_the_key_and_uses_it(browser, strict):
+    with visit(browser, strict) as page:
+        page.get_by_role("link", name="API reference").click()
+        for message, key in (("needs an API key", "wrong"), ("key is wrong", KEY)):
+            expect(page.get_by_role("alert")).to_contain_text(message)
+            page.get_by_label("API key").fill(key)
+            page.keyboard.press("Enter")
+        for control in ("/metrics", "Try it out", "Execute"):
+            page.get_by_text(control, exact=True).click()
+        expect(page.locator(".live-responses-table")).to_contain_text("clearline_in_use")

@@ -37,6 +37,12 @@ async def page() -> FileResponse:
     return FileResponse(STATIC / "index.html", headers={"Content-Security-Policy": _POLICY})
 
 
+@router.get("/docs")
+async def reference() -> FileResponse:
+    policy = f"{_POLICY}; img-src 'self' data:; style-src 'self' 'unsafe-inline'"
+    return FileResponse(STATIC / "docs.html", headers={"Content-Security-Policy": policy})
+
+
 @router.get("/static/sample.wav")
 async def sample() -> FileResponse:
     return FileResponse(SAMPLE_PATH)

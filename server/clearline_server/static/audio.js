@@ -1,5 +1,7 @@
 // Where audio comes from, and playing it. A source has a rate, start(onSamples, onEnd) and stop().
 
+import { PATIENCE_MS, SILENT, UNREACHABLE } from "./server.js";
+
 export const RATE = 8000;
 export const LONGEST_SECONDS = 60;
 const PIECE_MS = 100;
@@ -29,15 +31,16 @@ export async function recording(bytes) {
   if (decoded.duration > LONGEST_SECONDS) {
     throw new Error(`The page takes up to ${LONGEST_SECONDS} s of audio. For more, use clearline transcribe.`);
   }
-  const samples = new Float32Array(decoded.length);
-  for (let channel = 0; channel < decoded.numberOfChannels; channel++) {
-    decoded.getChannelData(channel).forEach((value, i) => { samples[i] += value / decoded.numberOfChannels; });
-  }
+  // A mix would join two parties' digits, or cancel a voice.
+  const channels = Array.from({ length: decoded.numberOfChannels }, (_, i) => decoded.getChannelData(i));
+  const energies = channels.map((channel) => channel.reduce((sum, value) => sum + value * value, 0));
+  const samples = channels[energies.indexOf(Math.max(...energies))] ?? channels[0];
   let timer;
   return {
     rate: RATE,
     seconds: decoded.duration,
     audible: true,
+    note: channels.length > 1 ? " Only the file's loudest channel was used." : "",
     start(onSamples, onEnd) {
       const started = performance.now();
       let sent = 0;
@@ -52,12 +55,22 @@ export async function recording(bytes) {
   };
 }
 
+async function loadCapture(audio) {
+  const loaded = audio.audioWorklet.addModule("static/capture.js").then(() => "", () => UNREACHABLE);
+  const problem = await Promise.race([loaded, new Promise((resolve) => setTimeout(resolve, PATIENCE_MS, SILENT))]);
+  if (!problem) return;
+  // A context remembers that the module failed, and would never ask for it again.
+  context = undefined;
+  audio.close();
+  throw new Error(problem);
+}
+
 export async function microphone() {
   if (!navigator.mediaDevices) {
     throw new Error("Browsers allow the microphone only on HTTPS or localhost. The sample and files still work.");
   }
   const audio = audioContext();
-  await audio.audioWorklet.addModule("static/capture.js");
+  await loadCapture(audio);
   let stream;
   try {
     stream = await navigator.mediaDevices.getUserMedia({ audio: { noiseSuppression: false, echoCancellation: false } });
@@ -72,6 +85,7 @@ export async function microphone() {
   return {
     rate: audio.sampleRate,
     seconds: 0,
+    note: "",
     audible: false, // the loudspeaker would feed back
     start(onSamples, onEnd) {
       let count = 0;

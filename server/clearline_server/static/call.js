@@ -1,6 +1,7 @@
 // One run of audio through the server's channel and recognisers, and all that came back.
 
 import { RATE } from "./audio.js";
+import { PATIENCE_MS, SILENT } from "./server.js";
 
 export const LANES = ["baseline", "paper", "default"];
 export const PACKET_SECONDS = 0.02;
@@ -10,8 +11,11 @@ export class Call {
   samples = [];
   lost = [];
   lanes = Object.fromEntries(LANES.map((name) => [name, { step: 0, damage: [], finals: [], partial: [] }]));
+  complete = false;
   #socket;
   #source;
+  #watchdog;
+  #ending = false;
 
   get seconds() {
     return this.samples.length / RATE;
@@ -26,31 +30,49 @@ export class Call {
     this.#source = source;
     return new Promise((resolve, reject) => {
       let opened = false;
+      // The server reports on every piece of audio, so a quiet one has hung.
+      const expectReply = () => {
+        clearTimeout(this.#watchdog);
+        this.#watchdog = setTimeout(() => {
+          reject(new Error(SILENT));
+          this.abandon();
+        }, PATIENCE_MS);
+      };
+      expectReply();
       socket.onopen = () => {
         opened = true;
         source.start((samples) => socket.send(toPcm(samples)), () => this.end());
       };
       socket.onmessage = ({ data }) => {
+        expectReply();
         const message = JSON.parse(data);
         if (message.type === "error") reject(new Error(message.message));
         else onReport(this.#take(message));
       };
       socket.onclose = ({ code }) => {
-        source.stop();
-        if (code === 1000) resolve();
-        else reject(opened ? new Error("The connection to the server broke.") : new Refused());
+        this.abandon();
+        this.complete = code === 1000;
+        if (this.complete) resolve();
+        else reject(opened ? new Error("The connection to the server broke. Try again.") : new Refused());
       };
     });
   }
 
+  // Asks for the last results. False if there are none to wait for, or they were asked for already.
   end() {
+    if (this.#ending || this.#socket?.readyState !== WebSocket.OPEN) return false;
     this.#source.stop();
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send('{"type": "end"}');
+    this.#socket.send('{"type": "end"}');
+    return this.#ending = true;
   }
 
   abandon() {
+    clearTimeout(this.#watchdog);
     this.#source?.stop();
-    this.#socket?.close();
+    Object.values(this.lanes).forEach((lane) => { lane.partial = []; });
+    if (!this.#socket) return;
+    this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket.close();
   }
 
   #take(report) {
@@ -70,7 +92,7 @@ export class Call {
   #apply(lane, event) {
     if (event.type === "final") {
       lane.partial = [];
-      if (event.text) lane.finals.push(event);
+      if (event.status !== "no-input") lane.finals.push(event);
     } else if (event.type === "partial") {
       // Partials carry no times, so a word sits where it first appeared until the final places it.
       const end = lane.damage.length * lane.step;

@@ -2,13 +2,18 @@
 
 import { Player, microphone, recording } from "./audio.js";
 import { Call, PACKET_SECONDS, Refused } from "./call.js";
+import { UNREACHABLE, get, keyProblem } from "./server.js";
 import { draw } from "./timeline.js";
+
+const STOP_MS = 4000;
 
 const $ = (id) => document.getElementById(id);
 const player = new Player();
 let call = new Call();
 let expectedSeconds = 0;
+let running = false;
 
+const key = () => $("key").value.trim();
 const redraw = () => draw(call, expectedSeconds);
 
 function query() {
@@ -18,7 +23,7 @@ function query() {
     noise: $("noise").value,
     noise_rate: $("noise-rate").value / 100,
     seed: Math.floor(Math.random() * 1e6),
-    ...($("key").value && { api_key: $("key").value }),
+    ...(key() && { api_key: key() }),
   };
 }
 
@@ -26,32 +31,57 @@ async function start(openSource) {
   call.abandon();
   player.stop();
   const mine = call = new Call();
-  $("problem").hidden = $("replay").hidden = $("stop").hidden = true;
+  const isCurrent = () => running && mine === call;
+  running = true;
+  expectedSeconds = 0;
+  redraw();
+  $("problem").hidden = $("replay").hidden = true;
+  $("stop").hidden = false;
   $("status").textContent = "Starting…";
+  reveal($("results"));
   try {
     const source = await openSource();
-    if (mine !== call) return source.stop();
+    if (!isCurrent()) return source.stop();
     expectedSeconds = source.seconds;
-    redraw();
     $("status").textContent = source.audible ? "Playing what the line delivers…" : "Listening. Say some digits, then press Stop.";
-    $("stop").hidden = false;
     if (!source.audible) $("stop").focus();
     await mine.run(source, query(), (samples) => {
-      if (mine !== call) return;
       if (source.audible) player.play(samples);
       redraw();
     });
-    if (mine === call) finish(`Done: ${mine.lost.filter(Boolean).length} of ${mine.lost.length} packets were lost.`);
+    finish(`Done: ${mine.lost.filter(Boolean).length} of ${mine.lost.length} packets were lost.${source.note}`);
   } catch (error) {
-    if (mine !== call) return;
-    $("problem").textContent = error instanceof Refused ? await whyRefused() : error.message;
+    const problem = error instanceof Refused ? await whyRefused().catch(({ message }) => message) : error.message;
+    if (!isCurrent()) return;
+    $("problem").textContent = problem;
     $("problem").hidden = false;
-    finish("Stopped.");
+    abandon();
   }
+}
+
+// On a phone the results lie below the controls.
+function reveal(element) {
+  if (element.getBoundingClientRect().top > innerHeight / 2) element.scrollIntoView();
+}
+
+function stop() {
+  player.stop();
+  if (!call.end()) return abandon();
+  const mine = call;
+  $("status").textContent = "Stopping…";
+  setTimeout(() => running && mine === call && abandon("Stopped before the server answered."), STOP_MS);
+}
+
+function abandon(status = "Stopped.") {
+  call.abandon();
+  player.stop();
+  finish(status);
 }
 
 function finish(status) {
   const stopHadFocus = document.activeElement === $("stop");
+  running = false;
+  redraw();
   $("status").textContent = status;
   $("stop").hidden = true;
   $("replay").hidden = !call.samples.length;
@@ -60,18 +90,20 @@ function finish(status) {
 
 // A browser hides the reason for a failed handshake, so ask over HTTP.
 async function whyRefused() {
-  try {
-    const headers = $("key").value ? { Authorization: `Bearer ${$("key").value}` } : {};
-    if ((await fetch("metrics", { headers })).status === 401) {
-      $("key-row").hidden = false;
-      $("key").focus();
-      return "This server needs an API key. Enter a valid one and try again.";
-    }
-    if (!(await fetch("readyz")).ok) return "The server is full. Try again in a moment.";
-    return `The server refused this page's address. Start it with --allow-origin ${location.origin}.`;
-  } catch {
-    return "The server cannot be reached.";
+  const { status } = await get("metrics", key());
+  if (status === 401) {
+    $("key-row").hidden = false;
+    $("key").focus();
+    return keyProblem(key());
   }
+  if (!(await get("readyz")).ok) return "The server is full, or is not running. Try again in a moment.";
+  return `The server refused this page's address. Start it with --allow-origin ${location.origin}.`;
+}
+
+async function sample() {
+  const response = await get("static/sample.wav");
+  if (!response.ok) throw new Error(UNREACHABLE);
+  return recording(await response.arrayBuffer());
 }
 
 function showSettings() {
@@ -84,14 +116,14 @@ function showSettings() {
 
 const startFile = (file) => file && start(async () => recording(await file.arrayBuffer()));
 
-$("sample").onclick = () => start(async () => recording(await (await fetch("static/sample.wav")).arrayBuffer()));
+$("sample").onclick = () => start(sample);
 $("speak").onclick = () => start(microphone);
 $("choose").onclick = () => $("file").click();
 $("file").onchange = () => {
   startFile($("file").files[0]);
   $("file").value = "";
 };
-$("stop").onclick = () => call.end();
+$("stop").onclick = stop;
 $("replay").onclick = () => {
   player.stop();
   player.play(call.samples);
@@ -106,6 +138,8 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     if (name === "drop") startFile(event.dataTransfer.files[0]);
   });
 }
+addEventListener("pagehide", () => running && abandon());
+addEventListener("pageshow", showSettings);
 addEventListener("resize", redraw);
 matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
 

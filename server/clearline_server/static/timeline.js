@@ -20,9 +20,11 @@ export function draw(call, expectedSeconds) {
   drawWaveform(surface("heard", call, seconds, scale), call, seconds);
   for (const name of LANES) {
     drawLane(surface(name, call, seconds, scale), call.lanes[name]);
-    writeText(document.querySelector(`#${name} .text`), call.lanes[name]);
+    writeText(document.querySelector(`#${name} .text`), call.lanes[name], call.complete);
   }
-  timeline.scrollLeft = call.seconds * scale - timeline.clientWidth;
+  const lastWord = call.lanes.default.finals.flatMap(({ words }) => words).at(-1);
+  const shownUntil = call.complete && lastWord ? lastWord.end + 0.3 : call.seconds;
+  timeline.scrollLeft = shownUntil * scale - timeline.clientWidth;
 }
 
 // A cleared canvas with the grid and the lost packets, which every track shows.
@@ -93,8 +95,9 @@ function drawWord(pen, { word, start, end }, scale, ink) {
   pen.fillText(NUMERALS[word] ?? word, centre, 7 + WORD_HEIGHT / 2, width);
 }
 
-function writeText(paragraph, { finals, partial }) {
+function writeText(paragraph, { finals, partial }, complete) {
   const element = (tag, className, textContent) => Object.assign(document.createElement(tag), { className, textContent });
+  if (complete && !finals.length) return paragraph.replaceChildren(element("span", "nothing", "Nothing was heard."));
   paragraph.replaceChildren(
     ...finals.flatMap(({ status, text, confidence }) => [
       element("span", status, text),
