@@ -2,7 +2,8 @@
 
 from clearline.grammar.automaton import GARBAGE, Automaton
 from clearline.grammar.compiling import compile_grammar
+from clearline.grammar.files import read_grammar
 from clearline.grammar.grammar import Grammar
 from clearline.grammar.language import Meaning
 
-__all__ = ["GARBAGE", "Automaton", "Grammar", "Meaning", "compile_grammar"]
+__all__ = ["GARBAGE", "Automaton", "Grammar", "Meaning", "compile_grammar", "read_grammar"]

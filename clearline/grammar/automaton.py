@@ -41,6 +41,28 @@ class Automaton:
         """Each word's place in `words`."""
         return {word: number for number, word in enumerate(self.words)}
 
+    def arcs(self) -> list[tuple[int, str, int, float]]:
+        words = [self.words[word] for word in self.word.tolist()]
+        return list(zip(self.source.tolist(), words, self.target.tolist(), self.cost.tolist(), strict=True))
+
+    def merged(self) -> "Automaton":
+        """With one node for all that have the same future. It takes a pass for each word of depth."""
+        arcs, final = self.arcs(), self.final.tolist()
+        leaving: list[list[tuple[str, int, float]]] = [[] for _ in final]
+        for source, word, target, cost in sorted(arcs):
+            leaving[source].append((word, target, round(cost, 3)))
+        kinds, before = [min(node, 1) for node in range(len(final))], None
+        while kinds != before:
+            seen: dict[object, int] = {}
+            futures = [tuple((word, kinds[to], cost) for word, to, cost in moves) for moves in leaving]
+            before, kinds = (
+                kinds,
+                [seen.setdefault(key, len(seen)) for key in zip(kinds, final, futures, strict=True)],
+            )
+        kept = {(kinds[source], word, kinds[target]): cost for source, word, target, cost in arcs}
+        ends = dict(zip(kinds, final, strict=True))
+        return Automaton.of([(*arc, cost) for arc, cost in kept.items()], list(ends.values()))
+
     def continues(self, words: Sequence[str]) -> bool:
         """Whether a longer path starts with these words."""
         arcs = self._arcs_from(np.zeros(1, np.int32))
@@ -50,6 +72,13 @@ class Automaton:
                 return False
             arcs = self._arcs_from(np.unique(self.target[taken]))
         return len(arcs) > 0
+
+    def has_length(self, length: int) -> bool:
+        """Whether any whole path has this many words."""
+        nodes = np.arange(len(self.final)) == 0
+        for _ in range(length):
+            nodes = np.bincount(self.target[nodes[self.source]], minlength=len(nodes)) > 0
+        return bool(np.isfinite(self.final[nodes]).any())
 
     def _arcs_from(self, nodes: Ints) -> Ints:
         spans = zip(self.source.searchsorted(nodes), self.source.searchsorted(nodes, "right"), strict=True)

@@ -9,6 +9,7 @@ from clearline.grammar.builtins import find_builtin
 from clearline.grammar.grammar import Grammar
 from clearline.grammar.language import Language
 from clearline.grammar.limits import MOST_CHARACTERS, MOST_GRAMMARS, bad
+from clearline.grammar.notations import notation_of
 from clearline.grammar.notations.phrase_list import parse_phrases
 from clearline.grammar.phrases import Phrases
 
@@ -43,4 +44,8 @@ def _compile(texts: tuple[str, ...], vocabulary: tuple[str, ...]) -> tuple[Gramm
 
 def _language(text: str, vocabulary: tuple[str, ...]) -> Language:
     text = text.removeprefix("\ufeff")
-    return find_builtin(text, vocabulary) or Phrases(parse_phrases(text))
+    if not notation_of(text):
+        return find_builtin(text, vocabulary) or Phrases(parse_phrases(text))
+    from clearline.grammar.ruled import compile_rules  # its parsers are slow to import
+
+    return compile_rules(text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from clearline.errors import ClearlineError
 from clearline.grammar.automaton import union
 from clearline.grammar.language import Language, Meaning
 from clearline.text import DIGIT_OF
@@ -18,14 +19,17 @@ class Grammar:
         self.misfit = max(one.misfit for one in languages)
         self._has_digits = not DIGIT_OF.keys().isdisjoint(self.automaton.words)
 
-    def meaning(self, words: Sequence[str]) -> Meaning | None:
-        """What these spoken words mean, or None if they are no answer."""
-        best = _best(self._spoken, lambda one: one.read(words), lambda one: one.continues(words))
+    def meaning(self, words: Sequence[str], strict: bool = False) -> Meaning | None:
+        """What these spoken words mean, or None if they are no answer.
+
+        Words on which a tag fails are no answer, unless `strict`, which raises the tag's error.
+        """
+        best = _best(self._spoken, lambda one: one.read(words), lambda one: one.continues(words), strict)
         return best and best._replace(words=tuple(words))
 
-    def keyed(self, keys: str) -> Meaning | None:
+    def keyed(self, keys: str, strict: bool = False) -> Meaning | None:
         """What these keys (0-9, *, #, A-D) mean, or None if they are no answer."""
-        best = _best(self._keyed, lambda one: one.keyed(keys), lambda one: one.continues_keys(keys))
+        best = _best(self._keyed, lambda one: one.keyed(keys), lambda one: one.continues_keys(keys), strict)
         return best and best._replace(words=dict(self._keyed)[best.grammar].name_keys(keys))
 
     def name_keys(self, keys: str) -> tuple[str, ...]:
@@ -46,8 +50,15 @@ def _best(
     languages: Sequence[tuple[int, Language]],
     read: Callable[[Language], Meaning | None],
     continues: Callable[[Language], bool],
+    strict: bool,
 ) -> Meaning | None:
-    found = [(place, language, read(language)) for place, language in languages]
+    found = []
+    for place, language in languages:
+        try:
+            found.append((place, language, read(language)))
+        except ClearlineError:
+            if strict:
+                raise
     matches = [(meaning.cost, place, meaning) for place, _, meaning in found if meaning]
     if not matches:
         return None

@@ -4,6 +4,7 @@ from clearline.errors import ClearlineError
 
 MOST_CHARACTERS = 4_000_000  # in all the grammars of one question
 MOST_GRAMMARS = 16
+MOST_FILES = 100
 MOST_PHRASES = 50_000
 MOST_PHRASE_CHARACTERS = 1000
 MOST_ARCS = 500_000

@@ -1,7 +1,9 @@
 """A rule tree as states joined by words and by empty steps."""
 
+import math
 from collections.abc import Callable
 
+from clearline.grammar.automaton import Automaton
 from clearline.grammar.limits import MOST_ARCS, too_large
 from clearline.grammar.rules import Choice, Expansion, Reference, Repeat, Series, Tag
 
@@ -50,6 +52,16 @@ class Network:
             self._link(tree, source, target, cost)
         elif not isinstance(tree, Choice):
             self.step(source, target, cost, tree if isinstance(tree, Tag) else None)
+
+    def embed(self, automaton: Automaton, source: int, target: int, cost: float) -> None:
+        self.size += len(automaton.word)
+        states = [self.state() for _ in automaton.final]
+        self.step(source, states[0], cost)
+        for before, word, after, price in automaton.arcs():
+            self.arcs.setdefault(states[before], {}).setdefault(word, []).append((states[after], price))
+        for state, price in zip(states, automaton.final.tolist(), strict=True):
+            if price < math.inf:
+                self.step(state, target, price)
 
     def _repeat(self, tree: Repeat, source: int, target: int, cost: float) -> None:
         self.step(source, here := self.state(), cost)

@@ -1,7 +1,6 @@
 """Phrase lists, as a prefix tree."""
 
 import math
-import re
 from collections.abc import Collection, Sequence
 
 from clearline.grammar.automaton import Automaton
@@ -13,14 +12,11 @@ from clearline.grammar.language import (
     Language,
     Meaning,
     require_any,
-    value_of,
 )
 from clearline.grammar.limits import MOST_ARCS, bad, too_large
 from clearline.grammar.notations.phrase_list import Entry
-from clearline.grammar.spoken import ways_to_say
-from clearline.text import DIGIT_WORDS, spoken_words
+from clearline.grammar.spoken import ways_to_say, written_value
 
-_ALL_DIGITS = re.compile(rf"(?:(?:[0-9]|oh|{'|'.join(DIGIT_WORDS)})[\s,-]*)+\.?", re.IGNORECASE)
 _BUILT_IN = "; the built-in grammars include digits, digits?length=4, card, boolean and words"
 
 
@@ -36,7 +32,10 @@ class Phrases(Language):
         spellings: dict[tuple[int, str], int] = {}
         heaviest = max(entry.weight for entry in entries)
         for entry in entries:
-            value, cost = entry.value or _value(entry.text), math.log(heaviest) - math.log(entry.weight)
+            value, cost = (
+                entry.value or written_value(entry.text),
+                math.log(heaviest) - math.log(entry.weight),
+            )
             for words, rarity in ways_to_say(entry.text, entry.line):
                 node = self._insert(words, spellings)
                 if cost + rarity < self._answers.get(node, (math.inf,))[0]:
@@ -96,11 +95,3 @@ class Phrases(Language):
             for text in self._texts:
                 require_any([words for words, _ in ways_to_say(text)], vocabulary, hint)
             self._sayable_by = vocabulary
-
-
-def _value(text: str) -> str:
-    """The phrase as written, but digit words as numerals."""
-    if not _ALL_DIGITS.fullmatch(text) or re.search(r"[0-9][,-]", text):
-        return text
-    digits = value_of(spoken_words(text))
-    return digits if digits.isdecimal() else text

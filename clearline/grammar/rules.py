@@ -25,14 +25,24 @@ class Tag(NamedTuple):
 
     text: str
     line: int = 0
+    written: bool = False  # not the author's tag, but the text of the words before it
+
+
+class Text(NamedTuple):
+    """Words as the author typed them. Linking turns them into the ways that they are said."""
+
+    text: str
+    line: int
 
 
 class Reference(NamedTuple):
-    rule: str
+    uri: str  # "#rule", "file", "file#rule" or "builtin:name"
     line: int = 0
+    media_type: str = ""
 
 
-Expansion: TypeAlias = str | Series | Choice | Repeat | Tag | Reference  # a string is one spoken word
+# A string is one spoken word.
+Expansion: TypeAlias = str | Series | Choice | Repeat | Tag | Text | Reference
 NULL = Series(())
 VOID = Choice(())
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "serve": "Run the recognition server",
     "transcribe": "Recognise audio files in this process",
     "send": "Stream audio files or the microphone to a server",
+    "parse": "Show what a grammar makes of typed answers",
     "channel": "Run a lossy link between clients and a server",
     "degrade": "Damage an audio file as a bad line would",
     "train": "Train a model from labelled recordings",

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Callable
 
+from clearline.grammar.builtins.alphanumeric import Alphanumeric
+from clearline.grammar.builtins.amounts import Currency, Number
 from clearline.grammar.builtins.boolean import Boolean
 from clearline.grammar.builtins.builtin import Builtin
+from clearline.grammar.builtins.dates import Date
 from clearline.grammar.builtins.digits import Card, Digits
 from clearline.grammar.builtins.parameters import Parameters
+from clearline.grammar.builtins.phone import Phone
+from clearline.grammar.builtins.times import Time
 from clearline.grammar.builtins.words import Words
 from clearline.grammar.limits import bad
 
@@ -14,6 +19,12 @@ _KINDS: dict[str, Callable[[Parameters], Builtin]] = {
     "digits": Digits,
     "card": Card,
     "boolean": Boolean,
+    "date": Date,
+    "time": Time,
+    "number": Number,
+    "currency": Currency,
+    "phone": Phone,
+    "alphanumeric": Alphanumeric,
 }
 _NAMES = [*_KINDS, "words"]
 _NAME = re.compile(

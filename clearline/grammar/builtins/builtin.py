@@ -8,23 +8,23 @@ from clearline.grammar.automaton import LETTER_A, Automaton
 from clearline.grammar.language import Language, Meaning, known
 from clearline.grammar.limits import bad
 from clearline.grammar.network import END, START, Network
-from clearline.grammar.rules import Expansion
+from clearline.grammar.rules import Expansion, Tag, series
 from clearline.grammar.subsets import automaton_of
 from clearline.text import DIGIT_OF
 
 Tags = tuple[str, ...]
 _Parses = dict[tuple[int, Tags], float]
 _MOST_PARSES = 64
+_TIE = 0.01
 
 
 class Forms:
     """The ways to say a builtin, which all its parameters share. Finds every parse, not just the best."""
 
     def __init__(self, tree: Expansion) -> None:
-        self.tree = tree
         self._network = Network()
         self._network.add(tree)
-        self.automaton: Automaton = automaton_of(self._network)
+        self.automaton: Automaton = automaton_of(self._network).merged()
         self._moves: dict[int, dict[str, list[tuple[int, Tags, float]]]] = {}
 
     def parses(self, words: Sequence[str]) -> Iterator[_Parses]:
@@ -61,6 +61,7 @@ class Forms:
 
 class Builtin(Language):
     name: str
+    needs: tuple[str, ...] = ()  # beside the digits, words that a whole-word model must have
 
     def __init__(self, forms: Forms) -> None:
         self.forms = forms
@@ -79,25 +80,44 @@ class Builtin(Language):
         return [self._best(live) for live in self.forms.parses(words)]
 
     def _best(self, live: _Parses) -> Meaning | None:
-        best, least, last = None, math.inf, True
+        found, last = [], True
         for (state, tags), cost in live.items():
             moves = self.forms.moves(state)
             last = last and moves.keys() <= {""}
             for _, more, price in moves.get("", ()):
-                meaning = self.interpret(tags + more)
-                if meaning and cost + price + meaning.cost < least:
-                    best, least = meaning, cost + price + meaning.cost
-        return best and best._replace(cost=least, complete=best.complete or last)
+                if meaning := self.interpret(tags + more):
+                    found.append((cost + price + meaning.cost, meaning))
+        if not found:
+            return None
+        least, best = min(found, key=lambda one: one[0])
+        # "One one one six two" is as much January 11 as November 1, and a guess could be a wrong answer.
+        if any(cost < least + _TIE and other.value != best.value for cost, other in found):
+            return None
+        return best._replace(cost=least, complete=best.complete or last)
 
     def continues_keys(self, keys: str) -> bool:
         return keys.replace("*", "").isdecimal()
 
     def require(self, vocabulary: Collection[str]) -> None:
         have = {DIGIT_OF[word] for word in vocabulary if word in DIGIT_OF}
-        if missing := [word for word, digit in DIGIT_OF.items() if digit not in have]:
-            self.refuse(missing[0], vocabulary)
+        missing = [word for word, digit in DIGIT_OF.items() if digit not in have]
+        missing += [word for word in self.needs if word not in vocabulary]
+        if missing:
+            cause = f"{self.name} needs the word {missing[0]!r}"
+            raise bad(f"{cause}; {known(vocabulary)}; grammar=words takes any of them")
 
-    def refuse(self, word: str, vocabulary: Collection[str]) -> None:
-        raise bad(
-            f"{self.name} needs the word {word!r}; {known(vocabulary)}; grammar=words takes any of them"
-        )
+
+def field(name: str, *parts: Expansion) -> Expansion:
+    """The tags of these parts, and of any after them, go under this name in `fields`."""
+    return series(Tag(f"@{name}"), *parts)
+
+
+def fields(tags: Tags) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    latest: list[str] = []
+    for tag in tags:
+        if tag.startswith("@"):
+            latest = found.setdefault(tag[1:], [])
+        else:
+            latest.append(tag)
+    return found

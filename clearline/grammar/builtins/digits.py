@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from clearline.grammar.builtins.builtin import Builtin, Forms, Tags
-from clearline.grammar.builtins.groups import FIRST_GROUP, LATER_GROUP, digit_strings, is_open
+from clearline.grammar.builtins.groups import digit_groups, digit_strings, is_open
 from clearline.grammar.builtins.parameters import Lengths, Parameters
 from clearline.grammar.language import NO_ROOM, Meaning
 from clearline.grammar.limits import bad
-from clearline.grammar.rules import Repeat, series
 from clearline.text import DIGIT_OF
 
 USUAL_CARD_LENGTH = 16
@@ -24,15 +23,16 @@ _DOUBLED = str.maketrans("0123456789", "0246813579")
 
 @cache
 def _forms() -> Forms:
-    return Forms(series(FIRST_GROUP, Repeat(LATER_GROUP, 0, None)))
+    return Forms(digit_groups())
 
 
 class Digits(Builtin):
     name = "digits"
+    usual_lengths = Lengths()
 
-    def __init__(self, parameters: Parameters, usual: Lengths = Lengths()) -> None:  # noqa: B008
-        super().__init__(_forms())
-        self._lengths = parameters.lengths() or usual
+    def __init__(self, parameters: Parameters, forms: Forms | None = None) -> None:
+        super().__init__(forms or _forms())
+        self._lengths = parameters.lengths() or self.usual_lengths
 
     def check(self, digits: str) -> Meaning | None:
         lengths = self._lengths
@@ -69,9 +69,10 @@ class Digits(Builtin):
 class Card(Digits):
     name = "card"
     misfit = CARD_MISFIT
+    usual_lengths = _CARD_LENGTHS
 
     def __init__(self, parameters: Parameters) -> None:
-        super().__init__(parameters, _CARD_LENGTHS)
+        super().__init__(parameters)
         self._allowed = [length for length in range(13, 20) if self._lengths.allow(length)]
         if not self._allowed or not all(map(_CARD_LENGTHS.allow, self._lengths.only)):
             raise bad("a card has from 13 to 19 digits")

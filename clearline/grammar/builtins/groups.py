@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from clearline.grammar.rules import Expansion, either, maybe, rare, series, table
+from clearline.grammar.rules import Expansion, Repeat, either, maybe, rare, series, table
 from clearline.lexicon.numbers import TEEN_WORDS, TENS_WORDS
 from clearline.text import DIGIT_OF, DIGIT_WORDS
 
@@ -20,7 +20,7 @@ UNITS = {word: number for number, word in enumerate(DIGIT_WORDS) if number}
 TEENS = {word: number for number, word in enumerate(TEEN_WORDS, 10)}
 TENS = {word: 10 * number for number, word in enumerate(TENS_WORDS, 2)}
 SCALES = {"hundred": 100, "thousand": 1000}
-_TIMES = {"double": 2, "triple": 3}
+TIMES = {"double": 2, "triple": 3}
 _MOST_READINGS = 16
 
 
@@ -28,17 +28,30 @@ def _itself(*words: str) -> Expansion:
     return table({word: word for word in words})
 
 
-_DIGIT = either(_itself(*DIGIT_OF), rare(NOUGHT_COST, table({"nought": "zero"})))
-_BELOW_100 = either(rare(TEEN_COST, _itself(*TEENS)), rare(TENS_COST, _itself(*TENS)))
-_SCALE = either(rare(HUNDRED_COST, _itself("hundred")), rare(THOUSAND_COST, _itself("thousand")))
-_REPEAT = either(
-    rare(DOUBLE_COST, _itself("double")),
-    rare(TRIPLE_COST, _itself("triple")),
-    rare(TRIPLE_COST + 1, table({"treble": "triple"})),
-)
-# A group's tags are its words. These forms are loose, to keep the search small: `digit_strings` is exact.
-FIRST_GROUP = either(_DIGIT, _BELOW_100, series(_REPEAT, _DIGIT))
-LATER_GROUP = either(FIRST_GROUP, series(_SCALE, maybe(_itself("and"), either(_itself(*UNITS), _BELOW_100))))
+def _digit(*words: str) -> Expansion:
+    return either(_itself(*words), rare(NOUGHT_COST, table({"nought": "zero"})))
+
+
+def times() -> Expansion:
+    """Double or triple."""
+    return either(
+        rare(DOUBLE_COST, _itself("double")),
+        rare(TRIPLE_COST, _itself("triple")),
+        rare(TRIPLE_COST + 1, table({"treble": "triple"})),
+    )
+
+
+def digit_groups(scales: bool = True, leading_oh: bool = True) -> Expansion:
+    """Its tags are its words. The forms are loose, to keep the search small: `digit_strings` is exact."""
+    below_100 = either(rare(TEEN_COST, _itself(*TEENS)), rare(TENS_COST, _itself(*TENS)))
+    longer = either(below_100, series(times(), _digit(*DIGIT_OF)))
+    group = either(_digit(*DIGIT_OF), longer)
+    scale = series(
+        either(rare(HUNDRED_COST, _itself("hundred")), rare(THOUSAND_COST, _itself("thousand"))),
+        maybe(_itself("and"), either(_itself(*UNITS), below_100)),
+    )
+    first = group if leading_oh else either(_digit(*DIGIT_WORDS), longer)
+    return series(first, Repeat(either(group, scale) if scales else group, 0, None))
 
 
 def digit_strings(words: Sequence[str]) -> dict[str, float]:
@@ -65,8 +78,8 @@ def is_open(words: Sequence[str]) -> bool:
 
 def _groups(words: Sequence[str], start: int) -> Iterator[tuple[int, str, float]]:
     word = words[start]
-    if word in _TIMES and words[start + 1] in DIGIT_OF:
-        yield start + 2, DIGIT_OF[words[start + 1]] * _TIMES[word], 0.0
+    if word in TIMES and words[start + 1] in DIGIT_OF:
+        yield start + 2, DIGIT_OF[words[start + 1]] * TIMES[word], 0.0
     elif DIGIT_OF.get(word) == "0":
         yield start + 1, "0", 0.0
     for end, number, cost in _numbers(words, start, 10_000):

@@ -23,7 +23,9 @@ class Entry(NamedTuple):
 
 def parse_phrases(text: str) -> list[Entry]:
     # Guessing whether "one, two" is one phrase or two could accept a wrong answer.
-    if not re.search(r"[|\n\r]|=>", text) and re.search(r"\w *[,;\t]\s*\w", re.sub(r"\d,\d{3}\b", "0", text)):
+    if not re.search(r"[|\n\r]|=>", text.strip()) and re.search(
+        r"\w *[,;\t]\s*\w", re.sub(r"\d,\d{3}\b", "0", text)
+    ):
         raise bad("separate phrases with | or new lines, and the words of a phrase with spaces")
     entries: list[Entry] = []
     lines, size = text.splitlines(), 0
