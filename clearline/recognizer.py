@@ -1,36 +1,48 @@
 """Streaming recognition of one stream, and of many in one batch."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clearline.acoustic.interface import AcousticModel, Scores
 from clearline.acoustic.loading import load_model
-from clearline.answer.keypad import Keypad
+from clearline.answer.question import Question
 from clearline.audio.samples import as_samples
+from clearline.backlog import Backlog
 from clearline.errors import ClearlineError
+from clearline.keys import Press
 from clearline.options import Options, validated
-from clearline.results import Event
-from clearline.search.decoder import Decoder
+from clearline.results import Event, Listening
 from clearline.units import RATE, Audio, Floats, Mask
 
 # Audio scored at once: enough rows for fast matrix products, few enough to stay in the cache.
 BATCH_SAMPLES = 10 * RATE
-_NOTHING = Audio(np.zeros(0, np.float32), np.zeros(0, np.bool_))
+# One stream's share of a slice. Some streams go one frame a step, and each key or control takes a step.
+_SLICE_SAMPLES, _SLICE_STEPS = 3 * RATE, 32
 
 # glibc gives freed memory back to the kernel unless it has seen a larger block freed. Without this, each
 # batch's arrays are faulted in afresh, which costs a third as much as recognition.
 np.empty(16 << 20, np.uint8)
+
+Step = list[tuple[int, list[Event]]]
+OnFault = Callable[[int, Exception], None]
+
+
+class _Listen(NamedTuple):
+    options: Options
+    model: AcousticModel
+    afresh: bool
 
 
 class Recognizer:
     """Takes mono 8 kHz samples, as floats with full scale 1 or as int16, and gives events.
 
     Options come as an `Options` or as keywords. `acoustic` stands in for `options.model`, and `origin` is
-    the time of the first sample.
+    the time of the first sample. Keys and controls take effect at the end of the audio so far.
     """
 
     def __init__(
@@ -44,16 +56,25 @@ class Recognizer:
         if keywords or options is None:
             options = validated(Options, (options.model_dump() if options else {}) | keywords)
         self.options = options
-        self.pending = 0
         self._model = acoustic or load_model(options.model)
-        self._decoder = Decoder(self._model.topology, options, origin)
-        self._keypad = Keypad(self._decoder, options, origin)
-        self._keys: deque[tuple[int, str]] = deque()
-        self._stream = self._model.open(options)
-        self._samples: list[Floats] = []
-        self._lost: list[Mask] = []
-        self._fed = 0
-        self._ended = self._flushed = False
+        self._origin = origin
+        self._backlog: Backlog[Press | _Listen | Literal["timers", "conclude", "end"]] = Backlog()
+        self._question = Question(self._model.topology, options, origin)
+        self._open()
+        self._ended = False
+
+    @property
+    def pending(self) -> int:
+        """Samples that wait for `advance`."""
+        return self._backlog.fed - self._backlog.taken
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.pending or self._backlog.marks)
+
+    @property
+    def answering(self) -> bool:
+        return self._question.answering
 
     def push(self, samples: NDArray[Any], lost: Mask | None = None) -> list[Event]:
         """Recognise more audio. `lost` marks the samples that never arrived, which should be zeros."""
@@ -71,75 +92,159 @@ class Recognizer:
             raise ClearlineError("bad-audio", "this stream has ended: make a new Recognizer")
         if lost is not None and lost.shape != samples.shape:
             raise ClearlineError("bad-audio", "`lost` must hold one flag for each sample")
-        self._samples.append(samples)
-        self._lost.append(np.zeros(len(samples), np.bool_) if lost is None else lost)
-        self._fed += len(samples)
-        self.pending += len(samples)
+        self._backlog.add(samples, np.zeros(len(samples), np.bool_) if lost is None else lost)
 
-    def press(self, key: str) -> None:
-        """Queue a key press, at the end of the audio so far."""
-        self._keys.append((self._fed, key))
+    def press(self, key: str) -> Press:
+        self._backlog.mark(press := Press(key, self._backlog.fed))
+        return press
 
     def start_timers(self) -> None:
-        """Start a no-input timer that `hold_timers` held, from the end of the audio so far."""
-        self._decoder.start_timers(self._fed)
+        """Start a no-input timer that `hold_timers` held."""
+        self._backlog.mark("timers")
+
+    def listen(self, options: Options, acoustic: AcousticModel | None = None, afresh: bool = False) -> None:
+        """Ask a new question, or raise ClearlineError and change nothing. An answer under way is dropped.
+
+        Otherwise the audio that the model has yet to score is part of the next answer, unless `afresh`.
+        """
+        model = acoustic or load_model(options.model)
+        Recognizer(options, model)
+        self._backlog.mark(_Listen(options, model, afresh))
+
+    def conclude(self) -> None:
+        """Give the final that `end` would, and then ask the same question again."""
+        self._backlog.mark("conclude")
 
     def end(self) -> None:
         """Queue the end of the stream for `advance`."""
-        self._ended = True
+        if not self._ended:
+            self._backlog.mark("end")
+            self._ended = True
 
-    @property
-    def _busy(self) -> bool:
-        return not self._flushed and bool(self.pending or self._keys or self._ended)
+    def _open(self) -> None:
+        self._stream = self._model.open(self.options)
+        self._opened = self._scored = self._given = self._backlog.taken
 
-    def _take(self) -> Audio:
-        if len(self._samples) > 1:
-            self._samples, self._lost = [np.concatenate(self._samples)], [np.concatenate(self._lost)]
-        samples, lost = (self._samples.pop(), self._lost.pop()) if self._samples else _NOTHING[:2]
-        taken = self._fed - self.pending
-        size = min(BATCH_SAMPLES, self._keys[0][0] - taken) if self._keys else BATCH_SAMPLES
+    def _ask(self, afresh: bool) -> None:
+        topology, position = self._model.topology, self._backlog.taken
+        self._question = Question(topology, self.options, self._origin, self._scored, position, afresh)
+
+    def _take(self, most: int) -> Audio:
+        """The next audio for the model."""
+        backlog = self._backlog
         if self._stream.active is not None:
             # S(t) reads the search, so the two go in step, on a grid that chunking cannot move.
             step = self._model.topology.step
-            size = min(size, step - taken % step)
-            self._stream.active[:] = self._decoder.search.active()
-        self.pending = max(0, len(samples) - size)
-        if self.pending:
-            self._samples, self._lost = [samples[size:]], [lost[size:]]
-        self._flushed = self._ended and not self.pending and not self._keys
-        return Audio(samples[:size], lost[:size], self._flushed)
+            most = step - (backlog.taken - self._opened) % step
+            self._stream.active[:] = self._question.speech.search.active()
+        samples, self._lost, _ = backlog.peek(most)
+        audio = Audio(samples, self._lost, backlog.due(len(samples)) in ("conclude", "end"))
+        backlog.drop(len(samples))
+        self._given += len(audio.samples)
+        return (
+            audio if self._question.grammar.speech else audio._replace(samples=np.zeros_like(audio.samples))
+        )
 
-    def _interpret(self, audio: Audio, scores: Scores) -> list[Event]:
-        events = self._keypad.hear(audio.lost) + self._decoder.push(scores)
-        while self._keys and self._keys[0][0] == self._fed - self.pending:
-            events += self._keypad.press(self._keys.popleft()[1])
-        if audio.last:
-            events += self._keypad.finish() + self._decoder.finish(self._fed)
+    def _score_anew(self, audio: Audio) -> Scores:
+        """After a failed batch, the model's stream is in no known state, and what it held is lost."""
+        self._stream = self._model.open(self.options)
+        gap = (self._given - len(audio.samples) - self._scored, 0)
+        audio = Audio(np.pad(audio.samples, gap), np.pad(audio.lost, gap, constant_values=True), audio.last)
+        return self._model.score([self._stream], [audio])[0]
+
+    def _interpret(self, scores: Scores) -> list[Event]:
+        self._scored += len(scores.values) * self._model.topology.step
+        events, position = self._question.hear(self._lost, scores), self._backlog.taken
+        mark = self._backlog.due()
+        if mark is None:
+            return events
+        self._backlog.marks.popleft()
+        if isinstance(mark, Press):
+            events += self._question.press(mark)
+        elif isinstance(mark, _Listen):
+            self._switch(mark)
+            events.append(Listening())
+        elif mark == "timers":
+            self._question.start_timers(position)
+        else:
+            events += self._question.finish(position)
+            if mark == "conclude":
+                self._open()
+                self._ask(afresh=False)
         return events
+
+    def _switch(self, listen: _Listen) -> None:
+        before = self._model, self.options.compensation, self.options.detector
+        self._model, self.options = listen.model, listen.options
+        if listen.afresh or before != (self._model, self.options.compensation, self.options.detector):
+            self._open()
+        self._ask(afresh=self.answering)
 
 
 def advance(recognizers: Sequence[Recognizer]) -> list[list[Event]]:
     """Recognise all that these streams have queued, sharing the work. Gives each stream's new events."""
-    events: list[list[Event]] = [[] for _ in recognizers]
-    for step in advance_stepwise(recognizers):
+    return gathered(advance_stepwise(recognizers), len(recognizers))
+
+
+def gathered(steps: Iterator[Step], streams: int) -> list[list[Event]]:
+    events: list[list[Event]] = [[] for _ in range(streams)]
+    for step in steps:
         for index, new in step:
             events[index] += new
     return events
 
 
-def advance_stepwise(recognizers: Sequence[Recognizer]) -> Iterator[list[tuple[int, list[Event]]]]:
-    """`advance`, yielding the streams' indices and events after each batch of about 10 ms of work."""
-    by_model = defaultdict(list)
-    for index, recognizer in enumerate(recognizers):
-        by_model[id(recognizer._model)].append(index)
-    for indices in by_model.values():
-        while indices := [index for index in indices if recognizers[index]._busy]:
+def advance_stepwise(
+    recognizers: Sequence[Recognizer], sliced: bool = False, on_fault: OnFault | None = None
+) -> Iterator[Step]:
+    """`advance`, yielding the streams' indices and events after each batch of about 10 ms of work.
+
+    With `sliced`, each stream gets a few milliseconds of work at most, and may stay `busy`. With `on_fault`,
+    one that fails is reported by its index instead of raising, and the others go on.
+    """
+    # The samples that each working stream may still take.
+    shares = {i: _SLICE_SAMPLES if sliced else one.pending + 1 for i, one in enumerate(recognizers)}
+
+    def fail(index: int, fault: Exception) -> None:
+        if on_fault is None:
+            raise fault
+        shares[index] = 0
+        on_fault(index, fault)
+
+    for _ in range(_SLICE_STEPS) if sliced else count():
+        by_model = defaultdict(list)
+        for index, share in shares.items():
+            if share > 0 and recognizers[index].busy:
+                by_model[id(recognizers[index]._model)].append(index)
+        if not by_model:
+            return
+        for indices in by_model.values():
             batch, size = {}, 0
             for index in indices:
-                batch[index] = recognizers[index]._take()
-                size += len(batch[index].samples)
-                if size >= BATCH_SAMPLES or index == indices[-1]:
-                    model, streams = recognizers[index]._model, [recognizers[i]._stream for i in batch]
-                    scored = zip(batch.items(), model.score(streams, list(batch.values())), strict=True)
-                    yield [(i, recognizers[i]._interpret(audio, scores)) for (i, audio), scores in scored]
+                try:
+                    batch[index] = recognizers[index]._take(min(shares[index], BATCH_SAMPLES))
+                    size += len(recognizers[index]._lost)
+                    shares[index] -= len(recognizers[index]._lost)
+                except Exception as fault:
+                    fail(index, fault)
+                if batch and (size >= BATCH_SAMPLES or index == indices[-1]):
+                    yield _recognise(recognizers, batch, fail, on_fault is not None)
                     batch, size = {}, 0
+
+
+def _recognise(
+    recognizers: Sequence[Recognizer], batch: dict[int, Audio], fail: OnFault, retry: bool
+) -> Step:
+    members, step = [recognizers[index] for index in batch], []
+    try:
+        scored = members[0]._model.score([member._stream for member in members], list(batch.values()))
+    except Exception:
+        if not retry:
+            raise
+        scored = []
+    for at, (member, (index, audio)) in enumerate(zip(members, batch.items(), strict=True)):
+        try:
+            step.append((index, member._interpret(scored[at] if scored else member._score_anew(audio))))
+        except Exception as fault:
+            fail(index, fault)
+    return step

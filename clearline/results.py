@@ -68,7 +68,13 @@ class Error(Problem):
     type: Literal["error"] = "error"
 
 
-Event = Annotated[SpeechStart | Partial | Final, Field(discriminator="type")]
+class Listening(BaseModel):
+    """Every event before this belongs to the earlier recognition."""
+
+    type: Literal["listening"] = "listening"
+
+
+Event = Annotated[SpeechStart | Partial | Final | Listening, Field(discriminator="type")]
 
 
 class Transcript(BaseModel):

@@ -15,8 +15,9 @@ from clearline.audio.parties import check_channels, separate
 from clearline.audio.resampling import resample
 from clearline.audio.samples import as_samples
 from clearline.audio.tracks import Tracks
+from clearline.call.session import Session, step_sessions
 from clearline.options import Options, validated
-from clearline.recognizer import BATCH_SAMPLES, Recognizer, advance_stepwise
+from clearline.recognizer import BATCH_SAMPLES
 from clearline.results import Final, Transcript
 from clearline.units import RATE, Audio
 
@@ -53,16 +54,19 @@ def transcribe_slices(
 ) -> Iterator[list[tuple[int, Final]]]:
     """`transcribe_audio`, yielding recordings' indices and finals after about each 10 ms of work."""
     acoustic = acoustic or load_model(options.model)
-    group: list[Recognizer] = []
+    group: list[Session] = []
     for index, recording in enumerate(audio):
-        group.append(Recognizer(options, acoustic))
-        group[-1].feed(recording.samples, recording.lost)
+        group.append(Session(options, acoustic))
+        group[-1].hear(recording.samples, lost=recording.lost)
         group[-1].end()
         full = len(group) == _MOST_AT_ONCE or sum(member.pending for member in group) >= BATCH_SAMPLES
         if full or index == len(audio) - 1:
             first = index + 1 - len(group)
-            for step in advance_stepwise(group):
+            for step in step_sessions(group):
                 yield [
                     (first + i, event) for i, events in step for event in events if isinstance(event, Final)
                 ]
+            for session in group:
+                if session.fault:
+                    raise session.fault
             group = []

@@ -13,8 +13,10 @@ import atheris
 with atheris.instrument_imports(include=["clearline", "clearline_channel"]):
     from clearline.addresses import host_and_port, websocket_base
     from clearline.call.jitter import JitterBuffer
-    from clearline.call.playout import GAP_PER_AUDIO, LONGEST_GAP_SECONDS, Playout
+    from clearline.call.playout import Playout
+    from clearline.call.timeline import GAP_PER_AUDIO, LONGEST_GAP_SECONDS, Timeline
     from clearline.errors import ClearlineError
+    from clearline.keys import KEYS, MISSED, Press
     from clearline.options import validated
     from clearline.rtp.packet import RtpPacket, parse_packet
     from clearline.rtp.payloads import PAYLOAD_TYPES, parse_payload_types, read_media
@@ -31,8 +33,9 @@ class Tally:
     def feed(self, samples: Floats, lost: Mask | None = None) -> None:
         self.samples += len(samples)
 
-    def press(self, key: str) -> None:
-        assert key in "0123456789*#"
+    def press(self, key: str) -> Press:
+        assert key in (*KEYS, MISSED)
+        return Press(key, self.samples)
 
 
 def datagrams(data: bytes) -> Iterator[bytes]:
@@ -48,7 +51,7 @@ def datagrams(data: bytes) -> Iterator[bytes]:
 
 
 def packets(data: bytes) -> None:
-    playout = Playout(tally := Tally())
+    playout = Playout(Timeline(tally := Tally()))
     buffer, count, audio = JitterBuffer(playout), 0, 0.0
     for datagram in datagrams(data):
         with suppress(ClearlineError):

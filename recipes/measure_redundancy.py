@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from clearline.audio.files import read_audio
-from clearline.call.call import Call, advance_calls
+from clearline.call.session import Session, advance_sessions
 from clearline.options import Options
 from clearline.results import Final
 from clearline.units import RATE, Floats
@@ -24,12 +24,12 @@ COPIES_AND_STEPS = ((0, 1), (1, 1), (1, 5), (2, 1), (2, 5))
 def call(samples: Floats, sending: Sending, link: Link, options: Options) -> tuple[int, list[Final]]:
     """The bytes sent, and the finals."""
     packets = [data for data, _ in Packetizer(sending).push(samples, flush=True) if data]
-    receiver = Call(options)
+    receiver = Session(options)
     for packet in packets:
         for arrival in link.send(packet):
             receiver.receive(arrival, 0)
     receiver.end()
-    return sum(map(len, packets)), [e for e in advance_calls([receiver])[0] if isinstance(e, Final)]
+    return sum(map(len, packets)), [e for e in advance_sessions([receiver])[0] if isinstance(e, Final)]
 
 
 def main(manifest: str, model: str = "classic") -> None:

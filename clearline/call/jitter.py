@@ -1,10 +1,10 @@
 """The jitter buffer: puts packets in order, on media time alone."""
 
 from bisect import bisect_left
-from collections import deque
 from collections.abc import Sequence
 from typing import Literal, Protocol
 
+from clearline.call.history import REMEMBERED, History
 from clearline.rtp.packet import RtpPacket
 from clearline.rtp.payloads import Media
 from clearline.rtp.serial import SEQUENCE_MASK, sequence_step, timestamp_step
@@ -15,7 +15,6 @@ LONGEST_SEQUENCE_STEP = 3000
 # A packet further than this from the one before needs the next to agree with it.
 _TRUSTED_STEP, _TRUSTED_STEP_BACK, _TRUSTED_SECONDS = 25, 100, 60
 _MOST_HELD = 100
-_REMEMBERED_HOLES = 64
 
 Verdict = Literal["accepted", "duplicate", "late", "stray"]
 
@@ -46,7 +45,13 @@ class JitterBuffer:
         self._started = False
         self._held: list[Media] = []
         self._held_numbers: list[int] = []
-        self._holes: deque[range] = deque(maxlen=_REMEMBERED_HOLES)
+        self._history = History()
+        self._played: Media | None = None
+
+    @property
+    def newest(self) -> Media | None:
+        """The last packet in order, played or not."""
+        return self._held[-1] if self._held else self._played
 
     def push(self, media: Media) -> Verdict:
         packet, latest = media.packet, self._latest
@@ -61,11 +66,14 @@ class JitterBuffer:
             and not self._held
         ):
             # Nearly every packet comes this way, so it calls as little as it can.
-            self._latest, self._stray = packet, None
+            self._latest, self._played, self._stray = packet, media, None
             self._next += 1
+            self._history.note(media)
             self._player.play(media, 0, ())
             return "accepted"
-        elif not self._fits(latest, packet):
+        elif (verdict := self._recall(latest, media)) in ("duplicate", "late"):
+            return verdict
+        elif verdict == "stray" or not self._fits(latest, packet):
             stray, self._stray = self._stray, media
             if (
                 stray is None
@@ -74,7 +82,7 @@ class JitterBuffer:
             ):
                 return "stray"
             self._release_all()
-            if not _continues(latest, stray.packet):
+            if not _continues(latest, stray.packet) or self._recall(latest, stray) == "stray":
                 self._restart(stray.packet)
             self._place(stray)
         self._stray = None
@@ -88,6 +96,7 @@ class JitterBuffer:
             and self._latest
             and _continues(self._latest, stray.packet)
             and self._is_timely(self._latest, stray.packet)
+            and not self._recall(self._latest, stray)
         ):
             self._place(stray)
         self._release_all()
@@ -97,11 +106,22 @@ class JitterBuffer:
         missing = sequence_step(self._next, sequence) + 1
         return missing if self._started and 0 < missing <= LONGEST_SEQUENCE_STEP else 0
 
+    def _recall(self, latest: RtpPacket, media: Media) -> Verdict | None:
+        """What a packet is whose number has been used or passed; None if its number is still to come."""
+        packet = media.packet
+        step = sequence_step(self._next, packet.sequence)
+        if packet.ssrc != latest.ssrc or not (
+            (self._started and step < 0) or self._next + step in self._held_numbers
+        ):
+            return None
+        return (
+            step >= -REMEMBERED and self._is_timely(latest, packet) and self._history.recall(media)
+        ) or "stray"
+
     def _fits(self, earlier: RtpPacket, packet: RtpPacket) -> bool:
         step = sequence_step(earlier.sequence, packet.sequence)
-        is_old = (
-            -LONGEST_SEQUENCE_STEP <= step < 0 and timestamp_step(earlier.timestamp, packet.timestamp) < 0
-        )
+        # Behind a long hole, a packet that fills it may be far back. It cannot be later in time.
+        is_old = self._started and step < 0 and timestamp_step(earlier.timestamp, packet.timestamp) < 0
         is_near = -_TRUSTED_STEP_BACK <= step <= _TRUSTED_STEP
         return earlier.ssrc == packet.ssrc and (is_near or is_old) and self._is_timely(earlier, packet)
 
@@ -114,7 +134,6 @@ class JitterBuffer:
 
     def _restart(self, first: RtpPacket) -> None:
         self._next, self._started = first.sequence, False
-        self._holes.clear()
         self._player.restart()
 
     def _place(self, media: Media) -> Verdict:
@@ -122,11 +141,10 @@ class JitterBuffer:
         step = sequence_step(self._next, media.packet.sequence)
         number = self._next + step
         if self._started and step < 0:
-            return "late" if any(number in hole for hole in self._holes) else "duplicate"
+            return "late"
         self._latest = media.packet
         at = bisect_left(numbers, number)
-        if at < len(numbers) and numbers[at] == number:
-            return "duplicate"
+        self._history.note(media)
         numbers.insert(at, number)
         held.insert(at, media)
         depth = DEPTH_SECONDS * self._clock
@@ -141,10 +159,12 @@ class JitterBuffer:
     def _release(self) -> None:
         number = self._held_numbers.pop(0)
         missing = number - self._next if self._started else 0
-        if missing or not self._started:
-            self._holes.append(range(number - (missing or LONGEST_SEQUENCE_STEP), number))
+        self._played = self._held.pop(0)
+        self._history.note_missing(
+            missing if self._started else _TRUSTED_STEP_BACK, self._played, self._clock
+        )
         self._next, self._started = number + 1, True
-        self._player.play(self._held.pop(0), missing, self._held)
+        self._player.play(self._played, missing, self._held)
 
 
 def _continues(earlier: RtpPacket, packet: RtpPacket) -> bool:

@@ -4,11 +4,12 @@ import struct
 from typing import NamedTuple
 
 from clearline.errors import ClearlineError
+from clearline.keys import KEYS
 from clearline.rtp.packet import bad_packet
 
-KEYS = "0123456789*#"
 _EVENT = struct.Struct("!BBH")
 _END, _VOLUME = 0x80, 10
+_MOST_PACKED = 32
 
 
 class TelephoneEvent(NamedTuple):
@@ -17,11 +18,13 @@ class TelephoneEvent(NamedTuple):
     duration: int  # timestamp units so far
 
     @classmethod
-    def parse(cls, payload: bytes) -> "TelephoneEvent":
-        if len(payload) < _EVENT.size:
-            raise bad_packet("a telephone event needs 4 bytes")
-        code, flags, duration = _EVENT.unpack_from(payload)
-        return cls(code, bool(flags & _END), duration)
+    def parse(cls, payload: bytes) -> tuple["TelephoneEvent", ...]:
+        """A payload may pack several events, each of which starts where the one before it ends."""
+        if not _EVENT.size <= len(payload) <= _MOST_PACKED * _EVENT.size:
+            raise bad_packet(f"a packet holds from 1 to {_MOST_PACKED} telephone events, of 4 bytes each")
+        fields = _EVENT.iter_unpack(payload[: len(payload) // _EVENT.size * _EVENT.size])
+        first, *others = (cls(code, bool(flags & _END), duration) for code, flags, duration in fields)
+        return (first, *(event for event in others if event.duration))  # zeros are padding
 
     @property
     def key(self) -> str:
@@ -34,5 +37,5 @@ class TelephoneEvent(NamedTuple):
 
 def key_codes(keys: str) -> list[int]:
     if not set(keys) <= set(KEYS):
-        raise ClearlineError("bad-option", "the keys are 0 to 9, * and #")
+        raise ClearlineError("bad-option", "the keys are 0 to 9, *, # and A to D")
     return [KEYS.index(key) for key in keys]

@@ -62,34 +62,36 @@ def payload_type(name: str, types: PayloadTypes) -> int:
 
 @dataclass(slots=True)
 class Media:
-    """A packet's content: audio if it has a codec, a key press, or else only a note of the time."""
+    """A packet's content: audio if it has a codec, telephone events, or else a note of the time."""
 
     packet: RtpPacket
     codec: Codec | None = None
     ticks: int = 0
-    key: str = ""
+    arrival: float = 0.0  # on the wall clock
+    events: tuple[TelephoneEvent, ...] = ()
+    comfort_noise: bool = False
     copies: tuple["Media", ...] = ()
 
 
-def read_media(packet: RtpPacket, types: PayloadTypes) -> Media:
+def read_media(packet: RtpPacket, types: PayloadTypes, arrival: float = 0.0) -> Media:
     name = types.get(packet.payload_type, "")
     codec = CODECS.get(name)
     if codec is not None:
         ticks = codec.ticks(packet.payload)
         if ticks > LONGEST_PACKET_SECONDS * codec.clock:
             raise bad_packet(f"a packet may hold at most {LONGEST_PACKET_SECONDS} s of audio")
-        return Media(packet, codec if ticks else None, ticks)
+        return Media(packet, codec if ticks else None, ticks, arrival)
     if name == DTMF:
-        return Media(packet, key=TelephoneEvent.parse(packet.payload).key)
+        return Media(packet, arrival=arrival, events=TelephoneEvent.parse(packet.payload))
     if name == COMFORT_NOISE:
-        return Media(packet)
+        return Media(packet, arrival=arrival, comfort_noise=True)
     if name == REDUNDANCY:
-        return _read_redundant(packet, types)
+        return _read_redundant(packet, types, arrival)
     known = ", ".join(f"{number} ({meaning})" for number, meaning in sorted(types.items()))
     raise bad_packet(f"unknown payload type {packet.payload_type}; the known ones are {known}")
 
 
-def _read_redundant(packet: RtpPacket, types: PayloadTypes) -> Media:
+def _read_redundant(packet: RtpPacket, types: PayloadTypes, arrival: float) -> Media:
     parts = []
     for block in parse_blocks(packet.payload):
         if types.get(block.payload_type) == REDUNDANCY:
@@ -98,7 +100,7 @@ def _read_redundant(packet: RtpPacket, types: PayloadTypes) -> Media:
         part = RtpPacket(
             block.payload_type, packet.sequence, timestamp, packet.ssrc, block.payload, packet.marker
         )
-        parts.append(read_media(part, types))
+        parts.append(read_media(part, types, arrival))
     primary = parts.pop()
     primary.copies = tuple(parts)
     return primary

@@ -13,6 +13,7 @@ from clearline.search.viterbi import Search
 from clearline.units import RATE, Floats
 
 _NEVER = 2**62
+_OUTAGE_MS = 2000  # of unbroken loss, which ends an answer as no match
 
 
 class Decoder:
@@ -48,6 +49,7 @@ class Decoder:
         speaking = self._speaking
         self._restart()
         self._answered, self._deadline, self._deaf_until = True, _NEVER, _NEVER
+        self._cut_short = False
         return speaking
 
     def resume(self, sample: int) -> None:
@@ -67,6 +69,13 @@ class Decoder:
                 else:
                     events.append(self._no_input("no-input"))
                     self._answered, self._deadline = True, _NEVER
+        if self._speaking and end > first and scores.lost[-1] > 0.5:
+            outage = self._topology.frames(_OUTAGE_MS)
+            if (np.concatenate(self._lost)[-outage:] > 0.5).sum() == outage:
+                rejected = {"status": "no-match", "value": None, "confidence": 0.0}
+                events.append(self._spoken("silence").model_copy(update=rejected))
+                self._answered = True
+                self._restart()
         if self._speaking and end > first:
             text = " ".join(
                 filter(None, (self._spelling[word] for word, _, _ in self.search.leading_words()))

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from websockets.frames import CloseCode
 from clearline.errors import ClearlineError
 from clearline.results import Error
 from clearline_server.access import KEY_PARAMETER
+from clearline_server.catalogue import Choice
 from clearline_server.limits import Chatter
 from clearline_server.logs import log, log_fault
 from clearline_server.metrics import CALLS
@@ -45,6 +46,10 @@ class Connection:
             return data
         self.chatter.spend()
         return _parse_control(message["text"])
+
+    async def choose(self, values: Mapping[str, object]) -> Choice:
+        """A client's options, checked and ready for a `Session`."""
+        return await self.service.prepare(self.service.catalogue.choose(values))
 
     def keep_alive(self) -> None:
         """Put off the idle limit. Moving a timer costs too much to do for every packet."""

@@ -9,10 +9,10 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import Protocol
 
-from clearline.call.call import Call, advance_calls
-from clearline.recognizer import Recognizer, advance
+from clearline.call.session import Session, advance_sessions
 from clearline.results import Event
 from clearline.units import RATE
 from clearline_server.limits import CROWD, Slots
@@ -37,7 +37,7 @@ Batch = list[list[Event]]
 
 
 class LiveCall(Protocol):
-    call: Call
+    session: Session
     slowed: bool  # we have stopped reading it, so its lack of packets means nothing
 
     def deliver(self, events: list[Event]) -> None: ...
@@ -54,18 +54,21 @@ class Scheduler:
         self._groups: list[set[LiveCall]] = [set() for _ in range(_GROUPS)]
         self._bulk_line, self._live_line = asyncio.Lock(), asyncio.Lock()
         self._bulk_seconds = 0.0
-        self._requests: list[tuple[Sequence[Recognizer], asyncio.Future[Batch]]] = []
+        self._requests: list[tuple[Sequence[Session], asyncio.Future[Batch]]] = []
+        self._catching_up: dict[LiveCall, asyncio.Task[None]] = {}
 
     @contextmanager
     def beating(self, live: LiveCall) -> Iterator[None]:
         """Advance this call on the beat while the block runs."""
         group = min(self._groups, key=len)
         group.add(live)
-        live.call.tick(self.now)
+        live.session.tick(self.now)
         try:
             yield
         finally:
             group.remove(live)
+            if task := self._catching_up.pop(live, None):
+                task.cancel()
 
     async def run(self) -> None:
         due = previous = time.monotonic()
@@ -76,28 +79,34 @@ class Scheduler:
                 started = time.monotonic()
                 self.now += min(started - previous, _LONGEST_STEP_SECONDS)
                 previous = started
-                if ready := [live for live in group if not live.slowed]:
+                if ready := [live for live in group if not (live.slowed or live.session.fault)]:
                     self._beat(ready)
                 LAG.observe(late := time.monotonic() - due)
                 self.lag += _LAG_SMOOTHING * (late - self.lag)
                 due = max(due, started)
 
     def _beat(self, ready: list[LiveCall]) -> None:
-        try:
-            for live in ready:
-                live.call.tick(self.now)
-            for live, events in zip(ready, advance_calls([live.call for live in ready]), strict=True):
-                if events:
-                    live.deliver(events)
-        except Exception:
-            log_fault()
-            # Any of them may have lost audio, and an answer with a digit missing is worse than none.
-            for live in ready:
-                live.fail()
+        for live in ready:
+            try:
+                live.session.tick(self.now)
+            except Exception as fault:
+                live.session.fail(fault)
+        for live, events in zip(ready, advance_sessions([live.session for live in ready], True), strict=True):
+            _report(live, events)
+            if live.session.busy and live not in self._catching_up:
+                task = self._catching_up[live] = asyncio.create_task(self.catch_up(live))
+                task.add_done_callback(partial(self._catching_up.pop, live))
+
+    async def catch_up(self, live: LiveCall, urgent: bool = False) -> None:
+        """Recognise all that a call holds, a slice at a time. Only the first slice can be `urgent`."""
+        while live.session.busy:
+            async with self.turn(urgent):
+                _report(live, *advance_sessions([live.session], True))
+            urgent = False
 
     @asynccontextmanager
     async def turn(self, live: bool = False) -> AsyncIterator[None]:
-        """Wait in line for one slice of work. A live call's, such as a new grammar, has its own line."""
+        """Wait in line for one slice of work. A live call's, such as a `listen`, has its own line."""
         async with self._live_line if live else self._bulk_line:
             if self._bulk_seconds > _BULK_SECONDS:
                 self._bulk_seconds = 0
@@ -116,26 +125,39 @@ class Scheduler:
             if time.monotonic() - started < 2 * _REST_SECONDS:
                 return
 
-    async def advance(self, recognizers: Sequence[Recognizer]) -> Batch:
+    async def advance(self, sessions: Sequence[Session]) -> Batch:
         """For clients that wait for each reply: advance soon, with any others that are waiting."""
-        if sum(recognizer.pending for recognizer in recognizers) >= _PROMPT_SAMPLES:
+        batch: Batch = [[] for _ in sessions]
+        if sum(session.pending for session in sessions) < _PROMPT_SAMPLES:
+            loop = asyncio.get_running_loop()
+            if not self._requests:
+                loop.call_later(_BEAT_SECONDS if self._calls.used > CROWD else 0, self._answer_requests)
+            answer: asyncio.Future[Batch] = loop.create_future()
+            self._requests.append((sessions, answer))
+            batch = await answer
+        while any(session.busy for session in sessions):
             async with self.turn():
-                return advance(recognizers)
-        loop = asyncio.get_running_loop()
-        if not self._requests:
-            loop.call_later(_BEAT_SECONDS if self._calls.used > CROWD else 0, self._answer_requests)
-        answer: asyncio.Future[Batch] = loop.create_future()
-        self._requests.append((recognizers, answer))
-        return await answer
+                for events, new in zip(batch, advance_sessions(sessions, True), strict=True):
+                    events += new
+        for session in sessions:
+            if session.fault:
+                raise session.fault
+        return batch
 
     def _answer_requests(self) -> None:
-        requests = [(recognizers, answer) for recognizers, answer in self._requests if not answer.cancelled()]
+        requests = [(sessions, answer) for sessions, answer in self._requests if not answer.cancelled()]
         self._requests = []
-        try:
-            results = iter(advance([recognizer for recognizers, _ in requests for recognizer in recognizers]))
-        except Exception as fault:
-            for _, answer in requests:
-                answer.set_exception(fault)
-        else:
-            for recognizers, answer in requests:
-                answer.set_result([next(results) for _ in recognizers])
+        results = iter(advance_sessions([session for sessions, _ in requests for session in sessions], True))
+        for sessions, answer in requests:
+            answer.set_result([next(results) for _ in sessions])
+
+
+def _report(live: LiveCall, events: list[Event]) -> None:
+    try:
+        if events:
+            live.deliver(events)
+        if live.session.fault:
+            raise live.session.fault
+    except Exception:
+        log_fault()
+        live.fail()

@@ -5,7 +5,8 @@ import asyncio
 from starlette.requests import HTTPConnection
 
 from clearline.errors import ClearlineError
-from clearline_server.catalogue import Catalogue
+from clearline.recognizer import Recognizer
+from clearline_server.catalogue import Catalogue, Choice
 from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
 from clearline_server.settings import Settings
@@ -23,6 +24,11 @@ class Service:
         self.ports = Slots("ports", settings.max_udp_ports)
         # Decoded audio can be far larger than its file, so few uploads hold any at a time.
         self.decoding = asyncio.Semaphore(_DECODED_AT_ONCE)
+
+    async def prepare(self, choice: Choice) -> Choice:
+        """Compile the grammar into its cache, or refuse it. That cannot be sliced, so a thread does it."""
+        await asyncio.to_thread(Recognizer, *choice)
+        return choice
 
     def check_room(self, most_lag: float) -> None:
         """Raise `busy` unless there is room for another call. Costly calls fill the core before the limit."""

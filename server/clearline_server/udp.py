@@ -3,48 +3,79 @@
 import asyncio
 import random
 import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from clearline.call.jitter import LONGEST_SEQUENCE_STEP
 from clearline.errors import ClearlineError
-from clearline.rtp.packet import parse_packet
+from clearline.rtp.packet import RtpPacket, parse_packet
+from clearline.rtp.serial import sequence_step, timestamp_step
 
 _LARGEST_DATAGRAM = 65535
 _BUFFER_BYTES = 1 << 20
+_RTCP_TYPES = range(192, 224)
+_HANDOVER_SECONDS = 0.3
+_MOST_CLAIMS, _LARGEST_CLAIM = 1000, 2000  # packets and bytes, which bound what a stranger can make us hold
+_LONGEST_TIMESTAMP_STEP = 60 * 48000
 
 
 class RtpPort:
-    """Keeps to the first address that sends it RTP."""
+    """Keeps to the first stream of RTP that reaches it.
+
+    The stream may move to another address, as when a NAT forgets it. That is believed only of packets that
+    continue its source, numbers and clock, and only once the old address has fallen silent.
+    """
 
     def __init__(self, udp: socket.socket) -> None:
         self._socket = udp
-        self._sender: Any = None
         self.host, self.number = udp.getsockname()[:2]
+        self._sender: Any = None
+        self._latest = b""
+        self._claimant: Any = None
+        self._claims: list[bytes] = []
+        self._claimed_at = 0.0
 
     async def readable(self) -> None:
         loop = asyncio.get_running_loop()
         ready = asyncio.Event()
         loop.add_reader(self._socket, ready.set)
+        timer = loop.call_later(_HANDOVER_SECONDS, ready.set) if self._claims else None
         try:
             await ready.wait()
         finally:
             loop.remove_reader(self._socket)
+            if timer:
+                timer.cancel()
 
-    def read(self, most: int) -> Iterator[bytes]:
-        """The sender's packets that have arrived."""
+    def read(self, most: int, last: bool = False) -> Iterator[bytes]:
+        """The stream's packets that have arrived. With `last`, none is held back."""
         for _ in range(most):
             try:
                 data, address = self._socket.recvfrom(_LARGEST_DATAGRAM)
             except BlockingIOError:
-                return
-            if self._sender is None and _is_rtp(data):
+                break
+            if self._sender is None and _rtp(data):
                 self._sender = address
-                # From here on the kernel drops other senders' datagrams; some may be queued already.
-                with suppress(OSError):
-                    self._socket.connect(address)
-            if address == self._sender:
-                yield data
+            if address != self._sender:
+                self._consider(data, address)
+                continue
+            if len(data) >= 12 and data[1] not in _RTCP_TYPES:
+                self._latest, self._claims = data, []
+            yield data
+        if self._claims and (last or time.monotonic() - self._claimed_at >= _HANDOVER_SECONDS):
+            claims, self._claims = self._claims, []
+            self._sender, self._latest = self._claimant, claims[-1]
+            yield from claims
+
+    def _consider(self, data: bytes, address: Any) -> None:
+        if len(data) > _LARGEST_CLAIM or not _continues(_rtp(self._latest), _rtp(data)):
+            return
+        if not self._claims:
+            self._claimant, self._claimed_at = address, time.monotonic()
+        if address == self._claimant and len(self._claims) < _MOST_CLAIMS:
+            self._claims.append(data)
 
 
 @contextmanager
@@ -64,8 +95,18 @@ def _bind_any(udp: socket.socket, host: str, numbers: range) -> None:
     raise ClearlineError("busy", "every UDP port in the server's range is taken")
 
 
-def _is_rtp(data: bytes) -> bool:
+def _rtp(data: bytes) -> RtpPacket | None:
     try:
-        return parse_packet(data) is not None
+        return parse_packet(data)
     except ClearlineError:
-        return False
+        return None
+
+
+def _continues(earlier: RtpPacket | None, packet: RtpPacket | None) -> bool:
+    return (
+        earlier is not None
+        and packet is not None
+        and packet.ssrc == earlier.ssrc
+        and 0 < sequence_step(earlier.sequence, packet.sequence) <= LONGEST_SEQUENCE_STEP
+        and abs(timestamp_step(earlier.timestamp, packet.timestamp)) <= _LONGEST_TIMESTAMP_STEP
+    )

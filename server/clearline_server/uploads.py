@@ -9,7 +9,6 @@ from starlette.requests import Request
 from clearline.audio.files import read_tracks
 from clearline.audio.tracks import Tracks, join_tracks, streams_of
 from clearline.errors import ClearlineError
-from clearline.recognizer import Recognizer
 from clearline.results import Final, Problem
 from clearline.transcription import transcribe_slices
 from clearline_server.catalogue import Choice
@@ -66,7 +65,7 @@ class _Decoder:
 
 async def recognise_files(request: Request, files: list[Part], choice: Choice) -> list[Upload]:
     service = service_of(request)
-    Recognizer(*choice)  # refuses a bad grammar before any file is decoded
+    await service.prepare(choice)  # refuses a bad grammar before any file is decoded
     started, decoder = time.monotonic(), _Decoder(files, service.settings)
     while len(decoder.uploads) < len(files):
         async with service.decoding:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import get_args
 
 from clearline.audio.files import read_audio
-from clearline.call.call import Call, advance_calls
+from clearline.call.session import Session, advance_sessions
 from clearline.codecs import CODECS
 from clearline.codecs.framing import Framer
 from clearline.errors import ClearlineError
@@ -35,10 +35,10 @@ def warm_up(catalogue: Catalogue) -> None:
         for variant in variants:
             # Not every model has every method, or the words of every grammar.
             with suppress(ClearlineError):
-                _run(Call(*catalogue.choose({"model": model, **variant})), packets)
+                _run(Session(*catalogue.choose({"model": model, **variant})), packets)
     for codec in CODECS.keys() & PAYLOAD_TYPES.values():
         with suppress(ClearlineError):
-            _run(Call(*catalogue.choose({})), list(_packets(clean, codec)))
+            _run(Session(*catalogue.choose({})), list(_packets(clean, codec)))
 
 
 def _packets(samples: Floats, name: str) -> Iterator[bytes]:
@@ -49,9 +49,11 @@ def _packets(samples: Floats, name: str) -> Iterator[bytes]:
             yield bytes(RtpPacket(payload_type(name, PAYLOAD_TYPES), index, index * ticks, 0, payload))
 
 
-def _run(call: Call, packets: list[bytes]) -> None:
+def _run(session: Session, packets: list[bytes]) -> None:
     for packet in packets:
-        call.receive(packet, 0)
-    advance_calls([call])
-    call.end()
-    advance_calls([call])
+        session.receive(packet, 0)
+    advance_sessions([session])
+    session.end()
+    advance_sessions([session])
+    if session.fault:
+        raise session.fault

@@ -3,7 +3,9 @@ import pytest
 
 from clearline.call.jitter import JitterBuffer
 from clearline.call.playout import Playout
+from clearline.call.timeline import Timeline
 from clearline.errors import ClearlineError
+from clearline.keys import Press
 from clearline.options import validated
 from clearline.rtp.packet import parse_packet
 from clearline.rtp.payloads import PAYLOAD_TYPES, read_media
@@ -16,7 +18,7 @@ TONE = (0.2 * np.sin(np.arange(9600) / 5)).astype(np.float32)
 class Heard:
     def __init__(self, outgoing):
         self.pieces, self.keys = [], ""
-        playout = Playout(self)
+        playout = Playout(Timeline(self))
         buffer = JitterBuffer(playout)
         for data, _ in outgoing:
             if data:
@@ -31,6 +33,7 @@ class Heard:
 
     def press(self, key):
         self.keys += key
+        return Press(key, 0)
 
 
 @pytest.mark.parametrize("codec", ["pcmu", "pcma", "l16", "g722", "opus"])

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from clearline.call.jitter import JitterBuffer
 from clearline.call.playout import Playout
+from clearline.call.timeline import Timeline
 from clearline.codecs.pcm import encode_pcm
+from clearline.keys import MISSED, Press
 from clearline.rtp.dtmf import TelephoneEvent
 from clearline.rtp.packet import RtpPacket
 from clearline.rtp.payloads import PAYLOAD_TYPES, read_media
@@ -19,7 +21,7 @@ class Receiver:
 
     def __init__(self, packets=()):
         self.heard = []
-        self.playout = Playout(self)
+        self.playout = Playout(Timeline(self))
         self.buffer = JitterBuffer(self.playout)
         self.verdicts = self.push(packets)
 
@@ -30,6 +32,7 @@ class Receiver:
 
     def press(self, key):
         self.heard.append(key)
+        return Press(key, 0)
 
     def push(self, packets):
         verdicts = [self.buffer.push(read_media(packet, PAYLOAD_TYPES)) for packet in packets]
@@ -99,6 +102,20 @@ def test_a_step_back_in_sequence_with_time_going_on_is_a_new_timeline():
     ]
 
 
+@pytest.mark.parametrize("back", [2, 3, 50, 500, 2900])
+@pytest.mark.parametrize("slot", [40, 0, -5000])
+def test_a_sender_that_steps_back_or_starts_again_is_heard(back, slot):
+    again = [packet(40 - back + n, slot + n, data=payload(40 + n)) for n in range(30)]
+    if (back, slot) == (50, -5000):
+        again = again[10:]  # those before are just what late packets from before the first would be
+    heard = Receiver([*audio(range(40)), *again]).finish()
+    assert heard == [*range(40), *range(70 - len(again), 70)]
+
+
+def test_a_replayed_run_of_packets_is_not_heard_twice():
+    assert Receiver(audio([*range(60), *range(10, 60), *range(60, 70)])).finish() == list(range(70))
+
+
 def test_a_loss_adds_no_lasting_lag():
     receiver = Receiver(audio([*range(20), *range(21, 25)]))
     assert receiver.heard == list(range(20))
@@ -145,7 +162,7 @@ def test_one_stray_packet_changes_nothing(stray):
 def test_tiny_packets_cannot_buy_unbounded_work():
     receiver = Receiver(packet(number, 2500 * number, 0, b"\xff") for number in range(500))
     receiver.finish()
-    assert receiver.playout.position < 62 * 8000 and receiver.playout.shortened
+    assert receiver.playout.position < 62 * 8000 and receiver.playout.timeline.shortened
 
 
 def test_frozen_timestamps_cannot_grow_the_buffer():
@@ -159,7 +176,7 @@ def test_each_key_press_counts_once_whichever_of_its_packets_arrive(dropped):
         p for first, slot in ((2, 2), (7, 10)) for i, p in enumerate(key(5, first, slot)) if i not in dropped
     ]
     heard = Receiver([*audio([0, 1]), *presses, *key(11, 12, 18)]).finish()
-    assert [label for label in heard if label not in (LOST, SILENT)] == [0, 1, "5", "5", "#"]
+    assert [label for label in heard if label not in (LOST, SILENT, MISSED)] == [0, 1, "5", "5", "#"]
 
 
 def test_a_key_press_amid_audio_leaves_the_audio_whole():

@@ -82,7 +82,7 @@ def test_redundant_blocks_survive_packing(copies, primary):
 
 def test_redundancy_and_key_presses_have_the_layout_of_their_rfcs():
     assert pack_blocks([Block(7, 160, b"ab"), Block(5, 0, b"c")]) == bytes.fromhex("87028002 05") + b"abc"
-    event = TelephoneEvent.parse(bytes.fromhex("0b8a0320"))
+    (event,) = TelephoneEvent.parse(bytes.fromhex("0b8a0320"))
     assert (event.key, event.ended, event.duration, bytes(event).hex()) == ("#", True, 800, "0b8a0320")
     assert TelephoneEvent(16, False, 0).key == ""
 

@@ -3,24 +3,23 @@ import time
 
 import pytest
 
-from clearline.call.call import Call
+from clearline.call.session import Session
 from clearline.errors import ClearlineError
-from clearline.recognizer import Recognizer
 from clearline_server import scheduler as module
 from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
 from clearline_server.service import Service
 from clearline_server.settings import Settings
-from tests.server.support import PATIENCE, SPEECH, rtp
+from tests.server.support import PATIENCE, SPEECH, rtp, silence
 
 
 class Live:
     slowed = failed = False
 
     def __init__(self):
-        self.call, self.events = Call(), []
+        self.session, self.events = Session(), []
         for packet in rtp()[:90]:
-            self.call.receive(packet, 0)
+            self.session.receive(packet, 0)
 
     def deliver(self, events):
         self.events += events
@@ -79,12 +78,14 @@ def test_bulk_work_waits_for_a_busy_loop_but_not_for_ever_and_a_live_turn_goes_f
 
 
 def test_waiting_requests_share_one_batch(monkeypatch):
-    batches, advance = [], module.advance
-    monkeypatch.setattr(module, "advance", lambda batch: batches.append(len(batch)) or advance(batch))
+    batches, advance = [], module.advance_sessions
+    monkeypatch.setattr(
+        module, "advance_sessions", lambda batch, *a: batches.append(len(batch)) or advance(batch, *a)
+    )
 
     async def scenario(scheduler):
-        quiet, speaking = Recognizer(), Recognizer()
-        speaking.feed(SPEECH[:7900])
+        quiet, speaking = Session(), Session()
+        speaking.hear(SPEECH[:7900])
         (nothing,), (events,) = await asyncio.gather(
             scheduler.advance([quiet]), scheduler.advance([speaking])
         )
@@ -93,14 +94,35 @@ def test_waiting_requests_share_one_batch(monkeypatch):
     run(scenario)
 
 
-def test_a_fault_fails_its_batch_and_the_beat_goes_on(monkeypatch):
+@pytest.mark.parametrize("part", ["tick", "deliver"])
+def test_a_fault_fails_only_its_own_call(monkeypatch, part):
+    monkeypatch.setattr(module, "_GROUPS", 1)
+
     async def scenario(scheduler):
-        with monkeypatch.context() as patch, scheduler.beating(unlucky := Live()):
-            patch.setattr(module, "advance_calls", lambda calls: 1 / 0)
-            await until(lambda: unlucky.failed)
-        with scheduler.beating(next_call := Live()):
-            await until(lambda: next_call.events)
-        assert not next_call.failed
+        with scheduler.beating(unlucky := Live()), scheduler.beating(other := Live()):
+            setattr(unlucky.session if part == "tick" else unlucky, part, lambda _: 1 / 0)
+            await until(lambda: unlucky.failed and other.events)
+        assert not other.failed
+
+    run(scenario)
+
+
+def test_a_long_backlog_is_worked_off_in_slices(monkeypatch):
+    taken, advance = [], module.advance_sessions
+
+    def measured(sessions, sliced):
+        before = sessions[0].pending
+        events = advance(sessions, sliced)
+        taken.append(before - sessions[0].pending)
+        return events
+
+    monkeypatch.setattr(module, "advance_sessions", measured)
+
+    async def scenario(scheduler):
+        with scheduler.beating(live := Live()):
+            live.session.hear(silence(59))
+            await until(lambda: not live.session.busy)
+        assert sum(taken) > 59 * 8000 and max(taken) <= 3 * 8000
 
     run(scenario)
 

@@ -3,11 +3,13 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from tests.server.support import (
     END,
+    SPEECH,
     dial,
     heard,
     needs,
@@ -17,6 +19,7 @@ from tests.server.support import (
     receive_until,
     rest,
     rtp,
+    silence,
     wait_until_idle,
 )
 
@@ -61,6 +64,29 @@ def test_the_port_keeps_to_its_first_sender(server):
         link.send(END)
         events = rest(link)
     assert heard(events) == SAMPLE_TEXT and not of_type(events, "error")
+
+
+def test_the_call_follows_its_stream_to_a_new_port_without_waiting_for_the_end(server):
+    with dial(server) as link, sender() as first, sender() as second, sender() as stranger:
+        address, packets = ("127.0.0.1", open_udp(link)), rtp(np.concatenate([SPEECH, silence(3)]))
+        for packet in packets[:80]:
+            first.sendto(packet, address)
+        for packet in packets[80:]:
+            stranger.sendto(packet[:8] + b"else" + bytes(160), address)
+            second.sendto(packet, address)
+        final = receive_until(link, "final")
+    assert (final["text"], final["status"], final["channel"]["lost"]) == (SAMPLE_TEXT, "match", 0)
+
+
+def test_a_stranger_who_knows_the_stream_cannot_take_it_from_a_live_sender(server):
+    with dial(server) as link, sender() as first, sender() as stranger:
+        address, packets = ("127.0.0.1", open_udp(link)), rtp()
+        for number, packet in enumerate(packets):
+            for forged in packets[number : number + 3] if number else []:
+                stranger.sendto(forged[:12] + bytes(160), address)
+            first.sendto(packet, address)
+        link.send(END)
+        assert heard(rest(link)) == SAMPLE_TEXT
 
 
 @pytest.mark.parametrize("abruptly", [False, True])

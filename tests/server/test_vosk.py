@@ -100,6 +100,11 @@ def test_any_spacing_of_eof_gives_one_final_also_with_no_audio(server, eof):
     assert [reply.get("text") for reply in converse(server, [PCM, eof], "/vosk")] == [None, SAMPLE_TEXT]
 
 
+@pytest.mark.parametrize("path", ["/vosk", "/"])
+def test_eof_in_a_binary_frame_and_at_vosks_own_path(server, path):
+    assert [reply.get("text") for reply in converse(server, [PCM, EOF.encode()], path)] == [None, SAMPLE_TEXT]
+
+
 def test_reset_gives_one_final_and_times_run_on(server):
     _, first, _, second = in_step(server, [PCM, '{"reset" : 1}', PCM])
     assert first["text"] == second["text"] == SAMPLE_TEXT

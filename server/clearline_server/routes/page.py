@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict
 from starlette.responses import FileResponse
 
 from clearline.acoustic.interface import AcousticModel, AcousticStream, Scores
+from clearline.call.session import Session
 from clearline.codecs.pcm import encode_pcm
 from clearline.options import Options, validated
-from clearline.recognizer import Recognizer
 from clearline.sample import SAMPLE_PATH
 from clearline.units import RATE, Audio, Floats
 from clearline_channel import Channel
@@ -96,8 +96,8 @@ class Comparison:
         self._channel = Channel(**query.model_dump(exclude={"sample_rate"}, exclude_none=True))
         choices = [connection.service.catalogue.choose(options) for options in _LANES.values()]
         self._taps = [DamageTap(choice.acoustic) for choice in choices]
-        self._recognizers = [
-            Recognizer(choice.options, tap) for choice, tap in zip(choices, self._taps, strict=True)
+        self._sessions = [
+            Session(choice.options, tap) for choice, tap in zip(choices, self._taps, strict=True)
         ]
 
     async def run(self) -> None:
@@ -112,11 +112,11 @@ class Comparison:
 
     async def _report(self, samples: Floats, last: bool = False) -> None:
         heard = self._channel.push(samples, last)
-        for recognizer in self._recognizers:
-            recognizer.feed(heard.samples, heard.lost)
+        for session in self._sessions:
+            session.hear(heard.samples, lost=heard.lost)
             if last:
-                recognizer.end()
-        results = await self._connection.service.scheduler.advance(self._recognizers)
+                session.end()
+        results = await self._connection.service.scheduler.advance(self._sessions)
         lanes = {
             name: {
                 "step": tap.topology.step / RATE,

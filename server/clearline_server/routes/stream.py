@@ -2,14 +2,14 @@
 
 import asyncio
 import json
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from contextlib import ExitStack
 from typing import Any
 
 from fastapi import APIRouter, WebSocket
 
 from clearline.addresses import STREAM_PATH
-from clearline.call.call import Call, advance_calls
+from clearline.call.session import Session
 from clearline.errors import ClearlineError
 from clearline.results import Event
 from clearline.rtp.payloads import parse_payload_types
@@ -38,8 +38,7 @@ class StreamCall:
         self._service = connection.service
         self._scheduler = connection.service.scheduler
         self._defaults = dict(connection.query)
-        payload_types = parse_payload_types(self._defaults.pop("payload_types", ""))
-        self.call = Call(*self._service.catalogue.choose(self._defaults), payload_types)
+        self._payload_types = parse_payload_types(self._defaults.pop("payload_types", ""))
         self.slowed = False
         self._outbox: asyncio.Queue[str | ClearlineError] = asyncio.Queue()
         self._tasks = asyncio.TaskGroup()
@@ -49,6 +48,7 @@ class StreamCall:
         self._complaint = ""
 
     async def run(self) -> None:
+        self.session = Session(*await self._connection.choose(self._defaults), self._payload_types)
         try:
             with self._resources:
                 self._resources.enter_context(self._scheduler.beating(self))
@@ -67,7 +67,7 @@ class StreamCall:
             raise group.exceptions[0] from None
         finally:
             # The cancelled tasks' tracebacks refer to us, so we last until a full garbage collection.
-            del self.call
+            del self.session
 
     def deliver(self, events: list[Event]) -> None:
         count_finals(events)
@@ -104,10 +104,10 @@ class StreamCall:
     async def _read_udp(self, port: RtpPort) -> None:
         while True:
             await port.readable()
-            await self._take_datagrams(port, _DATAGRAMS_AT_ONCE)
+            await self._take_datagrams(port.read(_DATAGRAMS_AT_ONCE))
 
-    async def _take_datagrams(self, port: RtpPort, most: int) -> None:
-        for packet in port.read(most):
+    async def _take_datagrams(self, packets: Iterator[bytes]) -> None:
+        for packet in packets:
             self._connection.keep_alive()
             self._take(packet)
             if self._is_behind():
@@ -127,7 +127,7 @@ class StreamCall:
     def _take(self, packet: bytes) -> None:
         chatter = self._connection.chatter
         try:
-            if self.call.receive(packet, self._scheduler.now):
+            if self.session.receive(packet, self._scheduler.now):
                 chatter.audio_messages += 1
                 return
         except ClearlineError as error:
@@ -144,30 +144,24 @@ class StreamCall:
             self._outbox.put_nowait(error_event(error).model_dump_json())
 
     def _is_behind(self) -> bool:
-        return self.call.pending >= BULK_SAMPLES or self._outbox.qsize() > _MOST_UNSENT
+        return self.session.pending >= BULK_SAMPLES or self._outbox.qsize() > _MOST_UNSENT
 
     async def _catch_up(self) -> None:
         """Read nothing more until what we hold is recognised, and the client is taking its results."""
         self.slowed = True
-        async with self._scheduler.turn():
-            self.deliver(*advance_calls([self.call]))
+        await self._scheduler.catch_up(self)
         if self._outbox.qsize() > _MOST_UNSENT:
             await self._outbox.join()
-        self.call.resume(self._scheduler.now)
+        self.session.resume(self._scheduler.now)
         self.slowed = False
 
     async def _obey(self, message: dict[str, Any]) -> None:
         match message.pop("type", None):
             case "listen":
-                choice = self._service.catalogue.choose(self._defaults | message)
-                # A new grammar may have to be compiled.
-                async with self._scheduler.turn(live=True):
-                    self.call.listen(*choice)
-                    self.deliver(*advance_calls([self.call]))
-                # Whatever came before this belongs to the earlier recognition.
-                self._outbox.put_nowait(json.dumps({"type": "listening"}))
+                self.session.listen(*await self._connection.choose(self._defaults | message))
+                await self._scheduler.catch_up(self, urgent=True)
             case "start-timers":
-                self.call.start_timers()
+                self.session.start_timers()
             case "udp":
                 self._port = self._port or self._open_port()
                 self._outbox.put_nowait(
@@ -187,6 +181,6 @@ class StreamCall:
 
     async def _end(self, last_sequence: object) -> None:
         if self._port:
-            await self._take_datagrams(self._port, _MOST_DATAGRAMS_QUEUED)
-        self.call.end(last_sequence)
-        self.deliver(*advance_calls([self.call]))
+            await self._take_datagrams(self._port.read(_MOST_DATAGRAMS_QUEUED, last=True))
+        self.session.end(last_sequence)
+        await self._scheduler.catch_up(self, urgent=True)

@@ -1,16 +1,18 @@
 """`/vosk`: Vosk's WebSocket protocol. Each chunk gets exactly one reply, with no fields of our own."""
 
 import json
+import re
 from typing import Any
 
 from fastapi import APIRouter, WebSocket
 from pydantic import BaseModel, ConfigDict, Field
 
+from clearline.call.session import Session
 from clearline.options import validated
-from clearline.recognizer import Recognizer
-from clearline.results import Event, Final, Partial
+from clearline.results import Final, Listening, Partial
 from clearline.text import DIGIT_OF, spoken_words
-from clearline.units import RATE, Floats
+from clearline.units import RATE
+from clearline_server.catalogue import Choice
 from clearline_server.connection import Connection, bad_message
 from clearline_server.metrics import count_finals
 from clearline_server.pcm_stream import PcmStream
@@ -19,6 +21,7 @@ router = APIRouter()
 
 Reply = dict[str, Any]
 _ASTERISK_SUBPROTOCOL = "ws"
+_BINARY_CONTROL = re.compile(rb'\s*\{\s*"(eof|reset)"\s*:\s*"?\w+"?\s*\}\s*\0?')
 _UNKNOWN = "[unk]"
 _MOST_RUNNERS_UP = 10
 _WORTH_ADVANCING = RATE // 10
@@ -35,6 +38,7 @@ class Config(BaseModel):
     max_alternatives: int = Field(0, ge=0)
 
 
+@router.websocket("/")  # where Vosk's own server listens
 @router.websocket("/vosk")
 async def vosk(socket: WebSocket) -> None:
     subprotocol = _ASTERISK_SUBPROTOCOL if _ASTERISK_SUBPROTOCOL in socket.scope["subprotocols"] else None
@@ -49,20 +53,21 @@ class VoskCall:
         given = {name: self._options.pop(name) for name in Config.model_fields if name in self._options}
         self._config = validated(Config, given)
         self._pcm = PcmStream(self._config.sample_rate)
-        self._samples = 0
-        self._restart()
+        self._scheduler = connection.service.scheduler
+        self._partial = ""
 
     async def run(self) -> None:
+        self._session = Session(*await self._choose())
         ended = False
         while not ended:
-            message = await self._connection.receive()
+            message = _as_control(await self._connection.receive())
             if isinstance(message, bytes):
                 reply = await self._hear(message)
             elif "config" in message:
                 await self._configure(message["config"])
                 continue
             elif (ended := "eof" in message) or "reset" in message:
-                reply = await self._finish()
+                reply = await self._finish(ended)
             else:
                 raise bad_message('a text message must hold "config", "eof" or "reset"')
             await self._connection.socket.send_text(json.dumps(reply))
@@ -74,18 +79,16 @@ class VoskCall:
         if self._config.sample_rate != before.sample_rate:
             self._pcm = PcmStream(self._config.sample_rate)
         if self._config != before:
-            async with self._connection.service.scheduler.turn(live=True):
-                self._restart()
+            self._session.listen(*await self._choose())
+            await self._advance()
 
-    def _restart(self) -> None:
+    async def _choose(self) -> Choice:
         options = dict(self._options)
         if grammar := _grammar(self._config.phrase_list or []):
             options["grammar"] = grammar
         if self._config.max_alternatives:
             options["alternatives"] = min(self._config.max_alternatives - 1, _MOST_RUNNERS_UP)
-        choice = self._connection.service.catalogue.choose(options)
-        self._recognizer = Recognizer(*choice, origin=self._samples / RATE)
-        self._partial = ""
+        return await self._connection.choose(options)
 
     async def _hear(self, chunk: bytes) -> Reply:
         if chunk:
@@ -94,28 +97,26 @@ class VoskCall:
             self._connection.chatter.spend()
         finals = []
         for samples in self._pcm.push(chunk):
-            self._feed(samples)
-            if self._recognizer.pending >= _WORTH_ADVANCING:
+            self._session.hear(samples, self._scheduler.now)
+            if self._session.pending >= _WORTH_ADVANCING:
                 finals += await self._advance()
         return self._result(finals) if finals else {"partial": self._partial}
 
-    async def _finish(self) -> Reply:
-        self._feed(self._pcm.flush())
-        self._recognizer.end()
-        finals = await self._advance()
-        self._restart()
-        return self._result(finals)
-
-    def _feed(self, samples: Floats) -> None:
-        self._recognizer.feed(samples)
-        self._samples += len(samples)
+    async def _finish(self, ended: bool) -> Reply:
+        self._session.resume(self._scheduler.now)  # what the resampler holds came before any pause
+        self._session.hear(self._pcm.flush(), self._scheduler.now)
+        if ended:
+            self._session.end()
+        else:
+            self._session.conclude()
+        return self._result(await self._advance())
 
     async def _advance(self) -> list[Final]:
-        events: list[Event]
-        (events,) = await self._connection.service.scheduler.advance([self._recognizer])
+        (events,) = await self._scheduler.advance([self._session])
+        self._session.resume(self._scheduler.now)
         count_finals(events)
         for event in events:
-            if isinstance(event, Partial | Final):
+            if isinstance(event, Partial | Final | Listening):
                 self._partial = event.text if isinstance(event, Partial) else ""
         return [event for event in events if isinstance(event, Final)]
 
@@ -136,6 +137,12 @@ class VoskCall:
         others = answers[0].alternatives if len(answers) == 1 else []
         runners_up = [{"confidence": other.confidence, "text": other.text} for other in others]
         return {"alternatives": [{"confidence": confidence, **best}, *runners_up]}
+
+
+def _as_control(message: bytes | dict[str, Any]) -> bytes | dict[str, Any]:
+    """Some clients send `eof` or `reset` in a binary frame."""
+    control = isinstance(message, bytes) and _BINARY_CONTROL.fullmatch(message)
+    return {control[1].decode(): 1} if control else message
 
 
 def _grammar(phrase_list: list[str]) -> str:

@@ -1,0 +1,57 @@
+"""One recognition: a grammar and its options, answered by voice or by keys."""
+
+from clearline.acoustic.interface import FILLERS, Scores, Topology
+from clearline.answer.keypad import Keypad
+from clearline.grammar import compile_grammar
+from clearline.keys import Press
+from clearline.options import Options
+from clearline.results import Event, Final, SpeechStart
+from clearline.search.decoder import Decoder
+from clearline.units import RATE, Mask
+
+
+class Question:
+    """Positions are samples of a stream that began at the time `origin`.
+
+    The question is asked at `position`. Its first scores are for the audio from `first`, which is earlier by
+    what the model had heard but not yet scored. With `afresh`, that audio is ignored.
+    """
+
+    def __init__(
+        self,
+        topology: Topology,
+        options: Options,
+        origin: float = 0.0,
+        first: int = 0,
+        position: int = 0,
+        afresh: bool = False,
+    ) -> None:
+        self.grammar = compile_grammar(options.grammar, tuple(w for w in topology.words if w not in FILLERS))
+        self.speech = Decoder(
+            topology, options.model_copy(update={"hold_timers": True}), origin + first / RATE
+        )
+        self.answering = False  # whether an answer has begun, and has had no final
+        self._keypad = Keypad(self.speech, self.grammar, options, origin, first, position)
+        self._first = first
+        if afresh or not self.grammar.speech:
+            self.speech.resume(position - first + topology.step - 1)
+        if not options.hold_timers:
+            self.start_timers(position)
+
+    def start_timers(self, position: int) -> None:
+        self.speech.start_timers(position - self._first)
+
+    def hear(self, lost: Mask, scores: Scores) -> list[Event]:
+        return self._noting(self._keypad.hear(lost) + self.speech.push(scores))
+
+    def press(self, press: Press) -> list[Event]:
+        return self._noting(self._keypad.press(press))
+
+    def finish(self, position: int) -> list[Event]:
+        return self._noting(self._keypad.finish() + self.speech.finish(position - self._first))
+
+    def _noting(self, events: list[Event]) -> list[Event]:
+        for event in events:
+            if isinstance(event, SpeechStart | Final):
+                self.answering = isinstance(event, SpeechStart)
+        return events
