@@ -19,6 +19,9 @@ class Options(BaseModel):
     compensation: Compensation = Field("auto", description="How damage is repaired")
     detector: Detector = Field("noise", description="What finds impulsive noise for S(t)")
     grammar: str = Field("digits", description="digits, digits?length=4, card, boolean, or phrases: a|b c")
+    pronunciations: str = Field(
+        "", description="Your own, for english: Nguyen = win; Siobhan = /SH IH V AO N/"
+    )
     threshold: float = Field(0.8, ge=0, le=1, description="Least confidence for a match")
     alternatives: int = Field(0, ge=0, le=10, description="How many runners-up a final lists")
     no_input_ms: int | None = Field(None, ge=1, le=600_000, description="Wait for speech to start")

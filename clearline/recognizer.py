@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from clearline.acoustic.interface import AcousticModel, Scores
 from clearline.acoustic.loading import load_model
+from clearline.answer.meter import Meter
 from clearline.answer.question import Question
 from clearline.audio.samples import as_samples
 from clearline.backlog import Backlog
@@ -123,11 +124,14 @@ class Recognizer:
 
     def _open(self) -> None:
         self._stream = self._model.open(self.options)
+        self._meter = Meter(self._model.topology.step)
         self._opened = self._scored = self._given = self._backlog.taken
 
     def _ask(self, afresh: bool) -> None:
         topology, position = self._model.topology, self._backlog.taken
+        caller = self._question.speech.caller
         self._question = Question(topology, self.options, self._origin, self._scored, position, afresh)
+        self._question.speech.caller = caller
 
     def _take(self, most: int) -> Audio:
         """The next audio for the model."""
@@ -136,11 +140,12 @@ class Recognizer:
             # S(t) reads the search, so the two go in step, on a grid that chunking cannot move.
             step = self._model.topology.step
             most = step - (backlog.taken - self._opened) % step
-            self._stream.active[:] = self._question.speech.search.active()
+            self._stream.active[:] = self._question.speech.active()
         samples, self._lost, _ = backlog.peek(most)
         audio = Audio(samples, self._lost, backlog.due(len(samples)) in ("conclude", "end"))
         backlog.drop(len(samples))
         self._given += len(audio.samples)
+        self._meter.push(audio.samples)
         return (
             audio if self._question.grammar.speech else audio._replace(samples=np.zeros_like(audio.samples))
         )
@@ -154,7 +159,8 @@ class Recognizer:
 
     def _interpret(self, scores: Scores) -> list[Event]:
         self._scored += len(scores.values) * self._model.topology.step
-        events, position = self._question.hear(self._lost, scores), self._backlog.taken
+        sound = self._meter.take(len(scores.values))
+        events, position = self._question.hear(self._lost, scores, sound), self._backlog.taken
         mark = self._backlog.due()
         if mark is None:
             return events
@@ -167,7 +173,7 @@ class Recognizer:
         elif mark == "timers":
             self._question.start_timers(position)
         else:
-            events += self._question.finish(position)
+            events += self._question.finish(position, self._meter.tail)
             if mark == "conclude":
                 self._open()
                 self._ask(afresh=False)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
-Reason = Literal["silence", "max-speech", "no-input", "end", "terminator", "complete", "interdigit"]
+Reason = Literal["silence", "max-speech", "outage", "no-input", "end", "terminator", "complete", "interdigit"]
 
 
 class Word(BaseModel):
@@ -20,7 +20,7 @@ class Word(BaseModel):
 
 class Alternative(BaseModel):
     text: str
-    value: str | None
+    value: JsonValue
     confidence: float
 
 
@@ -48,7 +48,8 @@ class Final(BaseModel):
     type: Literal["final"] = "final"
     status: Literal["match", "no-match", "no-input"]
     text: str = Field("", description="The best guess, even when it is rejected")
-    value: str | None = Field(None, description="Null unless the status is match")
+    value: JsonValue = Field(None, description="Null unless the status is match")
+    grammar: int | None = Field(None, description="Which of the active grammars matched, counting from 0")
     confidence: float = 0.0
     mode: Literal["speech", "dtmf"] = "speech"
     reason: Reason

@@ -1,7 +1,7 @@
 """What the search needs from an acoustic model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from clearline.options import Options
@@ -10,11 +10,32 @@ from clearline.units import RATE, Audio, Floats, Mask
 OTHER_SPEECH = "<speech>"
 NOISE = "<noise>"
 FILLERS = (OTHER_SPEECH, NOISE)
+Curve = tuple[float, ...]  # see answer/curves.py
+
+
+def curves(settings: Mapping[str, Any]) -> dict[str, Curve]:
+    """A model file's calibration: for words, for answers, and for each check that an answer may pass."""
+    plain = tuple(settings.get("calibration") or 2 * (0.0, 1.0, 0.0))
+    checked = {"length": settings.get("length_calibration"), "checksum": settings.get("card_calibration")}
+    return {"answer": plain[:3], "word": plain[3:]} | {name: tuple(c) for name, c in checked.items() if c}
+
+
+@dataclass(frozen=True, eq=False)
+class Phones:
+    """Score columns from `first` on: CTC's blank, the other units, and last any unit but the blank."""
+
+    units: tuple[str, ...]
+    first: int
+    judge: Mapping[str, Floats]  # see answer/evidence.py
+
+    @property
+    def any_phone(self) -> int:
+        return self.first + len(self.units)
 
 
 @dataclass(frozen=True, eq=False)
 class Topology:
-    """Whole-word, left-to-right HMMs and how to search them.
+    """Whole-word, left-to-right HMMs and how to search them; and phones, if the model hears any word.
 
     Score columns hold each word's states in turn, then the silence states, which may follow one another in
     any order. `words` may include FILLERS.
@@ -29,14 +50,21 @@ class Topology:
     word_penalty: float  # subtracted on entering a word
     beam: float  # paths this far below the frame's best are dropped
     scale: float  # turns score differences into log odds: 1 for a model trained on whole sequences
-    calibration: tuple[float, ...] = (0.0, 1.0, 0.0, 0.0, 1.0, 0.0)  # see search/confidence.py
-    length_calibration: tuple[float, ...] = ()  # for answers whose grammar fixes their length
-    card_calibration: tuple[float, ...] = ()  # and for those that pass a checksum
+    calibration: Mapping[str, Curve] = field(default_factory=lambda: curves({}))
     other_speech_cost: float = 2.5  # log odds by which the best guess leans away from other speech
+    phones: Phones | None = None
 
     @property
     def states(self) -> int:
         return len(self.words) * self.word_states + self.silence_states
+
+    @property
+    def silences(self) -> slice:
+        return slice(self.states - self.silence_states, self.states)
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        return tuple(word for word in self.words if word not in FILLERS)
 
     def frames(self, milliseconds: int) -> int:
         """Rounded up."""

@@ -27,7 +27,7 @@ def load_model(name: str | Path) -> AcousticModel:
 
 
 def open_model(file: ModelFile) -> AcousticModel:
-    if file.kind not in BUNDLED:
+    if file.kind not in (*BUNDLED, "english"):
         raise ValueError(f"it holds an unknown kind of model, {file.kind!r}")
     model: AcousticModel = import_module(f"clearline.acoustic.{file.kind}").from_file(file)
     return model

@@ -7,11 +7,11 @@ from collections import deque
 
 import numpy as np
 
+from clearline.answer.decoder import Decoder
 from clearline.grammar import Grammar, Meaning
 from clearline.keys import MISSED, Press
 from clearline.options import Options
 from clearline.results import Event, Final, Partial, Reason, SpeechStart, Word
-from clearline.search.decoder import Decoder
 from clearline.units import RATE, Mask
 
 _MOST_KEYS = 256
@@ -113,6 +113,7 @@ class Keypad:
             status="match" if accepted else "no-match",
             text=" ".join(texts),
             value=accepted.value if accepted else None,
+            grammar=accepted.grammar if accepted else None,
             confidence=confidence,
             mode="dtmf",
             reason=reason,

@@ -1,13 +1,12 @@
 """One recognition: a grammar and its options, answered by voice or by keys."""
 
-from clearline.acoustic.interface import FILLERS, Scores, Topology
+from clearline.acoustic.interface import Scores, Topology
+from clearline.answer.decoder import Decoder
 from clearline.answer.keypad import Keypad
-from clearline.grammar import compile_grammar
 from clearline.keys import Press
 from clearline.options import Options
 from clearline.results import Event, Final, SpeechStart
-from clearline.search.decoder import Decoder
-from clearline.units import RATE, Mask
+from clearline.units import RATE, Floats, Mask
 
 
 class Question:
@@ -26,10 +25,10 @@ class Question:
         position: int = 0,
         afresh: bool = False,
     ) -> None:
-        self.grammar = compile_grammar(options.grammar, tuple(w for w in topology.words if w not in FILLERS))
         self.speech = Decoder(
             topology, options.model_copy(update={"hold_timers": True}), origin + first / RATE
         )
+        self.grammar = self.speech.grammar
         self.answering = False  # whether an answer has begun, and has had no final
         self._keypad = Keypad(self.speech, self.grammar, options, origin, first, position)
         self._first = first
@@ -41,14 +40,14 @@ class Question:
     def start_timers(self, position: int) -> None:
         self.speech.start_timers(position - self._first)
 
-    def hear(self, lost: Mask, scores: Scores) -> list[Event]:
-        return self._noting(self._keypad.hear(lost) + self.speech.push(scores))
+    def hear(self, lost: Mask, scores: Scores, sound: Floats) -> list[Event]:
+        return self._noting(self._keypad.hear(lost) + self.speech.push(scores, sound))
 
     def press(self, press: Press) -> list[Event]:
         return self._noting(self._keypad.press(press))
 
-    def finish(self, position: int) -> list[Event]:
-        return self._noting(self._keypad.finish() + self.speech.finish(position - self._first))
+    def finish(self, position: int, tail: Floats) -> list[Event]:
+        return self._noting(self._keypad.finish() + self.speech.finish(position - self._first, tail))
 
     def _noting(self, events: list[Event]) -> list[Event]:
         for event in events:

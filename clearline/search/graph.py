@@ -1,58 +1,115 @@
-"""A grammar compiled for one model: the word graph that the search walks."""
+"""The sparse graph that the search walks: a word automaton, with each word spelled out in score columns.
 
+The automaton's nodes become the first states, the junctions, where a path rests between words. The words
+that leave a node share a prefix tree, and a path learns its word where it exits the tree.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from clearline.acoustic.interface import FILLERS, NOISE, Topology
-from clearline.search.grammar import Grammar, parse_grammar
-from clearline.text import DIGIT_OF
+from clearline.jit import kernel
 from clearline.units import Floats, Ints, Mask
 
-# Labels tell paths apart. Noise leaves no trace, and all other speech is alike.
-NO_LABEL, OTHER_LABEL = 0, 1
+UNRECORDED, UNLABELLED = -1, 0  # an arc's label if it is noise, and if it leaves the answer as it was
+ONCE = 1  # and if saying it twice running is the same as once
+
+
+class Arcs(NamedTuple):
+    """A word automaton that starts at node 0. Paths with the same labels behind them are the same answer."""
+
+    source: Ints
+    target: Ints
+    spelling: Ints
+    cost: Floats  # in units of score
+    label: Ints
+
+
+class Columns(NamedTuple):
+    """What the columns of a block of scores are to the graph."""
+
+    stay: Floats  # weight of keeping to the column for another frame
+    leave: Floats
+    quiet: Mask  # it is not speech
+    rest: slice  # a junction takes the best of these
+    ctc: bool  # rest is a blank, which may come between any two columns and must part equal ones
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Every word of the model leaves every node, so the grammar weighs what was said but cannot force it.
+    """State s has moves from first[2s], which take a frame, and exits to junctions from first[2s + 1]."""
 
-    Fillers stay at their node. A word that the grammar does not allow leads to the last node, which no answer
-    reaches. Costs are minus log prior odds.
-    """
-
-    grammar: Grammar
-    next: Ints  # [nodes, words]
-    cost: Floats  # [nodes, words]
-    labels: Ints  # [words]
-    final_cost: Floats  # [nodes]
-    complete: Mask  # [nodes] an answer ends here, and none goes on
+    arcs: Arcs
+    columns: Columns
+    junctions: int
+    column: Ints  # [states]
+    first: Ints
+    target: Ints  # [moves and exits]
+    weight: Floats
+    arc: Ints  # that an exit ends, or -1
 
 
-@lru_cache(maxsize=12)
-def compile_graph(text: str, topology: Topology) -> Graph:
-    words = topology.words
-    grammar = parse_grammar(text, [word for word in words if word not in FILLERS])
-    nowhere = len(grammar.arcs)
-    following = np.array(
-        [[arcs.get(word, nowhere) for word in words] for arcs in [*grammar.arcs, {}]], np.int32
+def expand(arcs: Arcs, nodes: int, spellings: Sequence[Sequence[int]], columns: Columns) -> Graph:
+    rank = np.empty(len(spellings), np.int32)
+    rank[sorted(range(len(spellings)), key=lambda index: tuple(spellings[index]))] = range(len(spellings))
+    bounds = np.cumsum([0, *map(len, spellings)]).astype(np.int32)
+    units = np.fromiter(chain.from_iterable(spellings), np.int32)
+    order = np.lexsort((rank[arcs.spelling], arcs.source)).astype(np.int32)
+    parent, column, least, leaf = _trees(order, arcs.source, arcs.spelling, arcs.cost, units, bounds, nodes)
+    column[:nodes] = columns.rest.start
+    junctions, inner = np.arange(nodes, dtype=np.int32), np.arange(nodes, len(parent), dtype=np.int32)
+    above = parent[inner]
+    # A word's cost is paid as early as its prefix allows, so that the beam compares like with like.
+    entry = least[above] - least[inner] + columns.leave[column[above]] * (above >= nodes)
+    direct = (column[above] != column[inner]) | (not columns.ctc)
+    moves = [
+        (junctions, junctions, np.float32(0)),
+        (inner, inner, columns.stay[column[inner]]),
+        (above[direct], inner[direct], entry[direct]),
+    ]
+    if columns.ctc:
+        within, blank_of = above >= nodes, np.zeros(len(parent), np.int32)
+        branching = np.flatnonzero(np.bincount(above[within])).astype(np.int32)
+        blanks = blank_of[branching] = np.arange(len(parent), len(parent) + len(branching), dtype=np.int32)
+        column = np.concatenate((column, np.full(len(blanks), columns.rest.start, np.int32)))
+        moves += [
+            (branching, blanks, np.float32(0)),
+            (blanks, blanks, np.float32(0)),
+            (blank_of[above[within]], inner[within], entry[within]),
+        ]
+    exits = (leaf, arcs.target, least[leaf] - arcs.cost + columns.leave[column[leaf]])
+    keys = np.concatenate([2 * sources for sources, _, _ in moves] + [2 * leaf + 1])
+    target = np.concatenate([targets for _, targets, _ in (*moves, exits)])
+    weight = np.concatenate([np.broadcast_to(w, len(sources)) for sources, _, w in (*moves, exits)])
+    arc = np.maximum(np.arange(len(leaf) - len(keys), len(leaf), dtype=np.int32), -1)
+    first = np.cumsum(np.bincount(keys + 1, minlength=2 * len(column) + 1), dtype=np.int32)
+    by_key = np.argsort(keys, kind="stable")
+    return Graph(
+        arcs, columns, nodes, column, first, target[by_key], weight[by_key].astype(np.float32), arc[by_key]
     )
-    cost = np.where(following == nowhere, grammar.misfit, 0).astype(np.float32)
-    cost[nowhere] = 0
-    meanings = [DIGIT_OF.get(word, word) for word in words]
-    labels = np.array([2 + meanings.index(meaning) for meaning in meanings], np.int32)
-    numeric = any(word in DIGIT_OF for word in grammar.words)
-    for index, word in enumerate(words):
-        if word in FILLERS or (word in DIGIT_OF and not numeric):  # "oh yes" is a yes
-            following[:, index] = np.arange(nowhere + 1)
-            labels[index], cost[:, index] = (
-                (NO_LABEL, 0) if word == NOISE else (OTHER_LABEL, topology.other_speech_cost)
-            )
-        elif numeric and word not in DIGIT_OF and word not in grammar.words:
-            cost[:, index] += topology.other_speech_cost  # among digits, "no" is more often a misheard nine
-    final_cost = np.array(
-        [*(grammar.accepting.get(n, grammar.misfit) for n in range(nowhere)), 0], np.float32
-    )
-    complete = np.array([node in grammar.accepting and not grammar.arcs[node] for node in range(nowhere + 1)])
-    return Graph(grammar, following, cost, labels, final_cost, complete)
+
+
+@kernel
+def _trees(
+    order: Ints, source: Ints, spelling: Ints, cost: Floats, units: Ints, bounds: Ints, nodes: int
+) -> tuple[Ints, Ints, Floats, Ints]:
+    """Each state's parent, column and least cost, and each arc's last state. `order` groups prefixes."""
+    lengths = bounds[1:] - bounds[:-1]
+    most = nodes + lengths[spelling].sum()
+    parent, column, least = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.float32)
+    leaf, path = np.empty(len(order), np.int32), np.full(lengths.max() + 1, -1, np.int32)
+    count, depth = nodes, 0
+    for arc in order:
+        if path[0] != source[arc]:
+            path[0], depth = source[arc], 0
+        for i in range(lengths[spelling[arc]]):
+            unit = units[bounds[spelling[arc]] + i]
+            if i >= depth or column[path[i + 1]] != unit:
+                parent[count], column[count], least[count] = path[i], unit, cost[arc]
+                path[i + 1], depth, count = count, i + 1, count + 1
+            least[path[i + 1]] = min(least[path[i + 1]], cost[arc])
+        leaf[arc] = path[lengths[spelling[arc]]]
+    return parent[:count], column[:count].copy(), least[:count], leaf

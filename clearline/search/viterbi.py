@@ -4,77 +4,90 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearline.acoustic.interface import Topology
-from clearline.options import Options
 from clearline.search import tokens
 from clearline.search.graph import Graph
-from clearline.units import RATE, Floats, Mask
+from clearline.units import Floats, Ints
 
-_HYPOTHESES = 16
-_TOKENS_A_SECOND = 16_000  # states share this, so that a model with many small states keeps fewer in each
-_GRACE_MS = 500  # the cap waits this long for a word to end
-_IDLE_MS = 15_000  # a search that has heard nothing starts again, which bounds its traceback
+_START = np.array([(0, 0, 0, -1, 0, -1, -1, -1, 0)], tokens.TOKEN)
+_SCORE, _QUIET, _RECORD, _ONSET, _STATE = 1, 2, 3, 5, 8  # places in a token
+
+
+class Limits(NamedTuple):
+    """See `tokens.RULES`."""
+
+    beam: float
+    alternative_beam: float
+    faintest: float
+    certain: float
+    kept: int
+    kept_between: int
+    live: int
 
 
 class Hypothesis(NamedTuple):
-    odds: float  # log, relative to the best path, with the graph's arc costs but not its final cost
+    score: float  # relative to the best path, with the arcs' costs
     node: int
-    words: list[list[int]]  # word, first frame, frame after the last; other speech included
+    arcs: list[list[int]]  # arc, first frame, frame after the last
+
+
+class Progress(NamedTuple):
+    """Frames count from the start of the search."""
+
+    began: int  # the frame at which speech became certain, or -1
+    onset: int  # where that speech starts, or else the best path's; -1 if it has none
+    quiet: float  # frames that the best path has heard since its last speech
+    between: bool  # it is not within a word
+    idle: bool  # no likely path holds speech
 
 
 class Search:
-    def __init__(self, topology: Topology, graph: Graph, options: Options) -> None:
-        self._topology = topology
-        self._graph = graph
-        states = len(topology.stay)
-        kept = min(max(_TOKENS_A_SECOND * topology.step // (RATE * states), 3), _HYPOTHESES)
-        waits = options.complete_ms, options.incomplete_ms, options.max_speech_ms, _GRACE_MS, _IDLE_MS
-        beams = topology.beam, 1 / topology.scale, topology.word_penalty, topology.word_states, kept
-        self._rules = np.array([(*beams, *map(topology.frames, waits))], tokens.RULES)
-        self._tokens = np.zeros((states + 2, _HYPOTHESES), tokens.TOKEN)
-        self._counts = np.zeros(states + 1, np.int32)
-        self._cursor = np.zeros(1, tokens.CURSOR)
+    def __init__(self, graph: Graph, limits: Limits) -> None:
+        self.graph, self._limits = graph, limits
+        rest = graph.columns.rest
+        self._rules = np.array(
+            [(*limits, graph.junctions, rest.start, rest.stop, graph.columns.ctc)], tokens.RULES
+        )
+        self._arrays = graph.column, graph.first, graph.target, graph.weight, graph.arc, graph.arcs.label
         self.restart()
 
     def restart(self) -> None:
-        between = len(self._counts) - 1
-        self._records = np.empty(1024, tokens.WORD_END)
-        self._counts[:between], self._counts[between] = 0, 1
-        self._tokens[between, 0] = (0, 0, 0, 0, -1, 0, -1)
-        self._cursor[0] = (0, 0, between, -1)
+        self._tokens, self._records = _START, np.empty(256, tokens.WORD_END)
+        self._cursor = np.array([(0, 0, 0, -1, -1, -np.inf, self._limits.beam)], tokens.CURSOR)
 
-    def advance(self, scores: Floats, lost: Floats) -> tuple[int, int]:
-        """Decode frames until something happens: how many were used, and one of the outcomes in `tokens`."""
-        topology, graph = self._topology, self._graph
-        if scores.shape[1] != topology.states or len(lost) != len(scores):
-            raise ValueError(f"expected scores for {topology.states} states, and a loss share for each frame")
-        needed = self._cursor.item()[1] + _HYPOTHESES * len(scores)
-        if needed > len(self._records):
-            grown = np.empty(2 * needed, tokens.WORD_END)
-            grown.view(np.int32)[: 4 * len(self._records)] = self._records.view(np.int32)
-            self._records = grown
-        arcs = graph.next, graph.cost, graph.labels, graph.complete
-        memory = self._tokens, self._counts, self._records, self._cursor
-        return tokens.advance(scores, lost, topology.stay, topology.leave, *arcs, self._rules, *memory)
+    def advance(self, scores: Floats, lost: Floats) -> None:
+        quiet = self.graph.columns.quiet
+        if scores.shape[1] < len(quiet) or len(lost) != len(scores):
+            raise ValueError(f"expected {len(quiet)} columns of scores, and a loss share for each frame")
+        memory = self._rules, self._tokens, self._records, self._cursor
+        self._tokens, self._records = tokens.advance(scores, lost, *self._arrays, quiet, *memory)
 
-    def leading_words(self) -> list[list[int]]:
+    def again(self, scores: Floats, lost: Floats) -> None:
+        """Search the same frames afresh, with other scores. Speech that had begun stays begun."""
+        before = self._cursor
+        self.restart()
+        self._cursor[["began", "onset"]] = before[["began", "onset"]]
+        self.advance(scores, lost)
+
+    def progress(self) -> Progress:
+        _, _, leader, began, onset, spoken, _ = self._cursor.item()
+        token = self._tokens.item(leader)
+        between, idle = token[_STATE] < self.graph.junctions, spoken < -self._limits.certain
+        return Progress(began, onset if began >= 0 else token[_ONSET], token[_QUIET], between, idle)
+
+    def leading_arcs(self) -> list[list[int]]:
         """The finished words of the best path so far."""
-        record = self._tokens.item(self._cursor.item()[2], 0)[4]
-        return tokens.trace(self._records, record).tolist()  # type: ignore[no-any-return]
+        return self._trace(self._tokens.item(self._cursor.item()[2])[_RECORD])
 
-    def onset(self) -> int:
-        """The frame at which the best path's first word began."""
-        words = self.leading_words()
-        return words[0][1] if words else int(self._tokens[self._cursor["best"][0], 0]["start"])
+    def hypotheses(self, most: int, node: int | None = None) -> list[Hypothesis]:
+        """The best paths that are between words, or that are at one node."""
+        states = self._tokens["state"]
+        ending = self._tokens[states < self.graph.junctions if node is None else states == node]
+        best = ending[np.argsort(-ending["score"], kind="stable")[:most]].tolist()
+        return [Hypothesis(token[_SCORE], token[_STATE], self._trace(token[_RECORD])) for token in best]
 
-    def hypotheses(self) -> list[Hypothesis]:
-        """Every path that could end now, best first."""
-        between = self._tokens[-2, : self._counts[-1]].tolist()
-        return [
-            Hypothesis(score * self._topology.scale, node, tokens.trace(self._records, record).tolist())
-            for _, score, _, node, record, _, _ in between
-        ]
+    def live_columns(self) -> Ints:
+        return self.graph.column[self._tokens["state"]]
 
-    def active(self) -> Mask:
-        """Which score columns hold a token."""
-        return np.concatenate((self._counts[:-1] > 0, np.ones(self._topology.silence_states, np.bool_)))
+    def _trace(self, record: int) -> list[list[int]]:
+        arcs: list[list[int]] = tokens.trace(self._records, record).tolist()
+        return arcs

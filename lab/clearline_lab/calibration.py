@@ -9,12 +9,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logit
 
-from clearline.acoustic.interface import FILLERS, AcousticModel
+from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import open_model
 from clearline.acoustic.modelfile import ModelFile
+from clearline.grammar.limits import MOST_DIGITS
 from clearline.options import Options
 from clearline.results import Final
-from clearline.search.grammar import MOST_DIGITS
 from clearline.text import DIGIT_WORDS
 from clearline.transcription import transcribe_audio
 from clearline.units import Audio, Doubles, Floats
@@ -25,7 +25,7 @@ from clearline_lab.scoring import canonical, right_words
 
 _FEWEST_STRINGS, _MOST_STRINGS = 40, 500
 _CARDS, _SLIPS = 240, 0.2
-_LINES: tuple[dict[str, object], ...] = (
+LINES: tuple[dict[str, object], ...] = (
     {},
     {"loss": 0.1, "burst": 2},
     {"loss": 0.3, "burst": 3},
@@ -43,7 +43,7 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
     file = ModelFile.read(path)
     raw = replace(file, settings={k: v for k, v in file.settings.items() if not k.endswith("calibration")})
     model = open_model(raw)
-    vocabulary = [word for word in model.topology.words if word not in FILLERS]
+    vocabulary = model.topology.vocabulary
     knows_digits = set(DIGIT_WORDS) <= set(vocabulary)
     strings = development_strings(held_out, vocabulary)[:_MOST_STRINGS]
     if len(strings) < _FEWEST_STRINGS:
@@ -53,14 +53,14 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
     answers: list[Trial] = []
     words: list[Trial] = []
     counted: list[Trial] = []
-    for line in _LINES:
-        audio = _damaged(rng, strings, line, backgrounds)
+    for line in LINES:
+        audio = damaged(rng, strings, line, backgrounds)
         for string, final in _matches(strings, audio, ["words"] * len(strings), model):
             answers.append(_trial(string, final))
             verdicts = zip(final.words, right_words(string.words, final.text.split()), strict=True)
             words += [(word.confidence, word.damage, right) for word, right in verdicts]
         if knows_digits:
-            counted += starmap(_trial, _matches(strings, audio, _length_grammars(rng, strings), model))
+            counted += starmap(_trial, _matches(strings, audio, length_grammars(rng, strings), model))
     if len(answers) < _FEWEST_STRINGS:
         return False
     fitted = {"calibration": _fit(answers) + _fit(words)}
@@ -68,8 +68,8 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
         fitted["length_calibration"] = _fit(counted)
     cards = development_cards(held_out, _CARDS, _SLIPS) if knows_digits else []
     checked: list[Trial] = []
-    for line in _LINES:
-        audio = _damaged(rng, cards, line, backgrounds)
+    for line in LINES:
+        audio = damaged(rng, cards, line, backgrounds)
         checked += starmap(_trial, _matches(cards, audio, ["card"] * len(cards), model))
     if len(checked) >= _FEWEST_STRINGS:
         fitted["card_calibration"] = _fit(checked)
@@ -77,7 +77,7 @@ def calibrate(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
     return True
 
 
-def _damaged(
+def damaged(
     rng: np.random.Generator,
     strings: Sequence[Recording],
     line: Mapping[str, object],
@@ -91,7 +91,7 @@ def _damaged(
     return audio
 
 
-def _length_grammars(rng: np.random.Generator, strings: Sequence[Recording]) -> list[str]:
+def length_grammars(rng: np.random.Generator, strings: Sequence[Recording]) -> list[str]:
     """Callers sometimes say a digit too few or too many, and the curve must not take those on trust."""
     slips = rng.choice([-1, 0, 1], len(strings), p=[_SLIPS / 2, 1 - _SLIPS, _SLIPS / 2])
     lengths = np.clip([len(string.words) for string in strings] + slips, 1, MOST_DIGITS)

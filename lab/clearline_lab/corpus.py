@@ -12,7 +12,8 @@ import numpy as np
 
 from clearline.audio.files import read_audio
 from clearline.errors import ClearlineError
-from clearline.search.grammar import USUAL_CARD_LENGTH, is_valid_card, value_of
+from clearline.grammar.builtins.digits import USUAL_CARD_LENGTH, is_valid_card
+from clearline.grammar.language import value_of
 from clearline.text import DIGIT_OF, spoken_words
 from clearline.units import RATE, Floats
 

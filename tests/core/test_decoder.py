@@ -6,11 +6,12 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from clearline.acoustic.interface import FILLERS, Scores, Topology
+from clearline.acoustic.interface import FILLERS, Scores, Topology, curves
+from clearline.answer.decoder import Decoder
+from clearline.answer.meter import SILENT
 from clearline.options import Options
 from clearline.recognizer import Recognizer, advance
 from clearline.results import Final
-from clearline.search.decoder import Decoder
 from clearline.text import DIGIT_WORDS, spoken_words
 
 WORDS = (*DIGIT_WORDS, "oh", "yes", "no", *FILLERS)
@@ -71,6 +72,10 @@ def events(*script, keys=(), chunk=10**6, **options):
     return found + recognizer.finish()
 
 
+def pushed(decoder, scores):
+    return decoder.push(scores, np.tile(np.float32([SILENT, 0, 0]), (len(scores.values), 1)))
+
+
 def finals(*script, **options):
     return [event for event in events(*script, **options) if isinstance(event, Final)]
 
@@ -127,7 +132,9 @@ def test_three_digits_are_not_padded_nor_five_trimmed():
 
 
 def test_one_length_has_its_own_calibration(monkeypatch):
-    monkeypatch.setattr(Scripted, "topology", replace(TOPOLOGY, length_calibration=(1.0, 1.0, 0.0)))
+    monkeypatch.setattr(
+        Scripted, "topology", replace(TOPOLOGY, calibration=curves({"length_calibration": (1.0, 1.0, 0.0)}))
+    )
     script = ("123", {"four": 0, "five": -1})
     fixed, several, free = (
         finals(*script, grammar=f"digits{g}")[0] for g in ("?length=4", "?length=4,6", "")
@@ -138,7 +145,9 @@ def test_one_length_has_its_own_calibration(monkeypatch):
 
 @pytest.mark.parametrize(("offset", "logit"), [(-1.0, 4.5), (1.0, 5.5)])
 def test_cards_have_their_own_calibration_which_never_raises_their_share(monkeypatch, offset, logit):
-    monkeypatch.setattr(Scripted, "topology", replace(TOPOLOGY, card_calibration=(offset, 1.0, 0.0)))
+    monkeypatch.setattr(
+        Scripted, "topology", replace(TOPOLOGY, calibration=curves({"card_calibration": (offset, 1.0, 0.0)}))
+    )
     right, wrong = (DIGIT_WORDS[(int(CARD[5]) + step) % 10] for step in (0, 1))
     (final,) = finals(CARD[:5], {right: 0, wrong: -2}, CARD[6:], grammar="card")
     assert np.log(final.confidence / (1 - final.confidence)) == pytest.approx(logit, abs=0.1)
@@ -218,9 +227,9 @@ def test_the_tail_of_a_capped_answer_is_not_an_answer():
 def test_no_input_waits_out_an_outage_and_a_prompt():
     assert outcomes(-3, 1, no_input_ms=2000) == [("no-input", None, "no-input", 3.04)]
     decoder = Decoder(TOPOLOGY, Options(no_input_ms=1000, hold_timers=True), 0.0)
-    assert decoder.push(frames(4)) == []
+    assert pushed(decoder, frames(4)) == []
     decoder.start_timers(4 * 8000)
-    assert [final.time for final in decoder.push(frames(4))] == [5.0]
+    assert [final.time for final in pushed(decoder, frames(4))] == [5.0]
 
 
 def pressed(keys, every=0.2):
@@ -259,5 +268,5 @@ def test_chunking_changes_no_final(chunk):
 
 def test_long_silence_keeps_no_history():
     decoder, minute = Decoder(TOPOLOGY, Options(), 0.0), frames(60)
-    assert not [event for _ in range(20) for event in decoder.push(minute)]
-    assert sum(map(len, decoder._lost)) <= 32 * 25
+    assert not [event for _ in range(20) for event in pushed(decoder, minute)]
+    assert len(decoder._hearing.lost) <= 10 * 25

@@ -3,8 +3,9 @@ import shutil
 from clearline import transcribe
 from clearline.acoustic.loading import bundled_path
 from clearline.acoustic.modelfile import ModelFile
+from clearline.grammar.builtins.digits import is_valid_card
+from clearline.grammar.language import value_of
 from clearline.sample import SAMPLE_PATH
-from clearline.search.grammar import is_valid_card, value_of
 from clearline_lab.calibration import calibrate
 from clearline_lab.corpus import Utterance, development_cards, is_held_out
 

@@ -9,7 +9,7 @@ from clearline.acoustic.classic.features import METHODS, FeatureStream, Method, 
 from clearline.acoustic.classic.mixtures import Mixtures
 from clearline.acoustic.classic.parameters import Parameters
 from clearline.acoustic.classic.pmc import combine
-from clearline.acoustic.interface import Scores, Topology
+from clearline.acoustic.interface import Scores, Topology, curves
 from clearline.frontend.cepstra import cosine_transform
 from clearline.options import Options
 from clearline.units import Audio, Floats, Mask
@@ -33,9 +33,7 @@ class ClassicModel:
             word_penalty=settings.word_penalty,
             beam=settings.beam,
             scale=settings.scale,
-            calibration=settings.calibration or Topology.calibration,
-            length_calibration=settings.length_calibration,
-            card_calibration=settings.card_calibration,
+            calibration=curves(dict(settings)),
         )
 
     def open(self, options: Options) -> FeatureStream:

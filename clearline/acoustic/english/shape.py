@@ -10,6 +10,7 @@ AHEAD = (1, 2, 2, 2)  # steps that each layer's attention sees ahead
 PAST = 32  # and behind
 HEAD = 64  # channels of one attention head
 TAPS = 5
+TAIL = 3  # steps of silence after a stream, in which the last phones may still come out
 POSITIONS = 750  # steps after which the position code starts again
 
 

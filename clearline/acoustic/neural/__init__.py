@@ -1,5 +1,5 @@
 """The `neural` acoustic model."""
 
-from clearline.acoustic.neural.model import NeuralModel as from_file
+from clearline.acoustic.neural.model import from_file
 
 __all__ = ["from_file"]

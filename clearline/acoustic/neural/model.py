@@ -1,11 +1,12 @@
 """State scores from the network, for a batch of streams."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any, Protocol
 
 import numpy as np
 
-from clearline.acoustic.interface import Scores, Topology
+from clearline.acoustic.interface import Scores, Topology, curves
 from clearline.acoustic.modelfile import ModelFile
 from clearline.acoustic.neural.inputs import PLANES, InputStream
 from clearline.acoustic.neural.network import FRAMES_A_STEP, Network
@@ -16,7 +17,7 @@ from clearline.errors import ClearlineError
 from clearline.frontend.mel import Frames, MelSettings, MelStream, log_mel
 from clearline.jit import kernel
 from clearline.options import Options
-from clearline.units import Audio, Floats, Mask
+from clearline.units import Audio, Floats, Ints, Mask
 
 _BEAM = 17.0
 _WORD_PENALTY, _OTHER_SPEECH_COST = 1.0, 7.0  # for a file that gives none, as 0.1.0's do
@@ -24,10 +25,21 @@ _FLOOR_LOW, _FLOOR_HIGH = -25.0, -6.0  # AFOP's floor on log probabilities at S(
 _CLEANERS: dict[str, type[Cleaner | Declicker]] = {"auto": Cleaner, "declick": Declicker}
 
 
+class Streaming(Protocol):
+    """A network whose rows of scores come `delay` steps late, and that needs `tail` more to end a word."""
+
+    delay: int
+    tail: int
+
+    def new_memory(self) -> Any: ...
+
+    def forward(self, planes: Floats, steps: Ints, memories: Sequence[Any]) -> Floats: ...
+
+
 class NeuralStream:
     active: Mask | None = None
 
-    def __init__(self, mel: MelSettings, network: Network, options: Options) -> None:
+    def __init__(self, mel: MelSettings, network: Streaming, options: Options) -> None:
         self.method = options.compensation
         self.cleaner = _CLEANERS[self.method]() if self.method in _CLEANERS else None
         self.repair = Repair(mel, options) if self.method in ("afop", "frc", "frc-afop") else None
@@ -38,8 +50,7 @@ class NeuralStream:
         # S(t) by frame and loss by sample, from the first step that has no scores yet.
         self._damage, self._lost = np.zeros(0, np.float32), np.zeros(0, np.bool_)
         self._early_steps = network.delay
-        # Enough to push the last step through the network, and one step more for its word to end.
-        self._flush = np.ones((network.delay + 1) * FRAMES_A_STEP * mel.hop, np.float32)
+        self._flush = np.ones((network.delay + network.tail) * FRAMES_A_STEP * mel.hop, np.float32)
         self._last_sample = np.float32(0)
 
     def prepare(self, audio: Audio) -> Audio:
@@ -92,30 +103,38 @@ def _step_means(values: Floats | Mask, steps: int, size: int) -> Floats:
     return means
 
 
+def word_model(
+    settings: Mapping[str, Any], tensors: Mapping[str, Floats]
+) -> tuple[MelSettings, Network, Topology]:
+    mel = MelSettings(**settings["mel"])
+    network = Network(tensors, mel.bands)
+    # The network has learnt the transitions' part.
+    free = np.zeros(len(settings["words"]) * settings["word_states"], np.float32)
+    topology = Topology(
+        words=tuple(settings["words"]),
+        word_states=settings["word_states"],
+        silence_states=1,
+        step=FRAMES_A_STEP * mel.hop,
+        stay=free,
+        leave=free,
+        word_penalty=float(settings.get("word_penalty", _WORD_PENALTY)),
+        beam=_BEAM,
+        scale=1.0,
+        calibration=curves(settings),
+        other_speech_cost=float(settings.get("other_speech_cost", _OTHER_SPEECH_COST)),
+    )
+    if network.states != topology.states:
+        raise ValueError("its words do not match its network")
+    return mel, network, topology
+
+
+def from_file(file: ModelFile) -> "NeuralModel":
+    return NeuralModel(*word_model(file.settings, file.tensors))
+
+
 class NeuralModel:
-    def __init__(self, file: ModelFile) -> None:
-        settings = file.settings
-        self.mel = MelSettings(**settings["mel"])
-        self.network = Network(file.tensors, self.mel.bands)
-        # The network has learnt the transitions' part.
-        free = np.zeros(len(settings["words"]) * settings["word_states"], np.float32)
-        self.topology = Topology(
-            words=tuple(settings["words"]),
-            word_states=settings["word_states"],
-            silence_states=1,
-            step=FRAMES_A_STEP * self.mel.hop,
-            stay=free,
-            leave=free,
-            word_penalty=float(settings.get("word_penalty", _WORD_PENALTY)),
-            beam=_BEAM,
-            scale=1.0,
-            other_speech_cost=float(settings.get("other_speech_cost", _OTHER_SPEECH_COST)),
-            calibration=tuple(settings.get("calibration", Topology.calibration)),
-            length_calibration=tuple(settings.get("length_calibration", ())),
-            card_calibration=tuple(settings.get("card_calibration", ())),
-        )
-        if self.network.states != self.topology.states:
-            raise ValueError("its words do not match its network")
+    def __init__(self, mel: MelSettings, network: Streaming, topology: Topology) -> None:
+        self.mel, self.network, self.topology = mel, network, topology
 
     def open(self, options: Options) -> NeuralStream:
         if options.compensation == "pmc" or options.detector == "likelihood":

@@ -57,7 +57,7 @@ class Network:
         self._expands = [dense(*layer(f"{block}.expand", 2 * width, width), True) for block in blocks]
         self._shrinks = [dense(*layer(f"{block}.shrink", width, 2 * width), False) for block in blocks]
         self._output = dense(*layer("output", self.states, width), False)
-        self.delay = count - 1
+        self.delay, self.tail = count - 1, 1
         self._shapes = ((bands, PLANES), (bands // 2, first), *[(TAPS - 1, width)] * count)
         self._offsets = np.cumsum([0, *(rows * columns for rows, columns in self._shapes)]).tolist()
 
@@ -75,14 +75,15 @@ class Network:
         for index, mix in enumerate(self._mixes):
             mixed = _mix(x, change, steps, memory, at[2 + index], *mix, min(index, 1))
             change = self._shrinks[index](self._expands[index](mixed))
-        x += change
-        _normalise(x)
-        logits = self._output(x)
-        logits -= logits.max(axis=1, keepdims=True)
-        logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
         for kept, row in zip(memories, memory, strict=True):
             kept[:] = row
-        return logits
+        return log_softmax(self._output(normalise(x + change)))
+
+
+def log_softmax(logits: Floats) -> Floats:
+    logits -= logits.max(axis=1, keepdims=True)
+    logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
+    return logits
 
 
 @kernel
@@ -119,9 +120,9 @@ def _patches(x: Floats, counts: Ints, memory: Floats, at: int) -> Floats:
 
 
 @kernel
-def _normalise(x: Floats) -> None:
+def normalise(x: Floats) -> Floats:
     """Each row to zero mean and unit variance."""
-    width = x.shape[1]
+    out, width = np.empty_like(x), x.shape[1]
     for row in range(len(x)):
         mean, variance = np.float32(0), np.float32(0)
         for i in range(width):
@@ -131,7 +132,8 @@ def _normalise(x: Floats) -> None:
             variance += (x[row, i] - mean) * (x[row, i] - mean)
         scale = np.float32(1 / np.sqrt(variance / width + NORM_EPSILON))
         for i in range(width):
-            x[row, i] = (x[row, i] - mean) * scale
+            out[row, i] = (x[row, i] - mean) * scale
+    return out
 
 
 @kernel
@@ -158,5 +160,4 @@ def _mix(
             _copy(window[TAPS - 1 - ahead], x[first + t])
         _copy(flat[steps[stream] * width :], memory[stream, at : at + past])
         first += steps[stream]
-    _normalise(out)
-    return out
+    return normalise(out)

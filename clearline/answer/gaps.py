@@ -1,4 +1,4 @@
-"""Runs of loss long enough to hide a whole word or key press."""
+"""Runs of loss long enough to hide a whole word."""
 
 from typing import NamedTuple
 
@@ -12,9 +12,6 @@ _BRIDGED = 0.05  # seconds of audio between two losses that reveal nothing
 class Hiding(NamedTuple):
     safe: float  # seconds of loss that hide nothing
     even: float  # and that hide something as likely as not
-
-
-KEY = Hiding(0.06, 0.12)
 
 
 def word_hiding(pace: float) -> Hiding:

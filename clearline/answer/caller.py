@@ -1,0 +1,66 @@
+"""Telling the caller from the line: speech too faint to be theirs, and a voice cut off in mid-word."""
+
+from collections.abc import Iterable, Sequence
+from statistics import median
+
+import numpy as np
+
+from clearline.acoustic.interface import Topology
+from clearline.answer.meter import BLOCK, LEVEL, SILENT, TAIL, VOICED, measure, voice_level
+from clearline.answer.readings import Span
+from clearline.units import Floats, Mask
+
+FAINT = 25.0  # decibels below the caller
+_REACH_MS = 200  # a word's own weak sounds lie this near to its loud ones
+_AROUND_MS = 80  # the loud part of a word may lie this far outside its span
+_STILL_SPEAKING, _ABOVE_BACKGROUND = 14.0, 8.0  # decibels below the caller, and above the line
+_SHORT = 0.6  # of the caller's usual word
+_RULED_OUT = -30.0  # nats
+
+
+def caller_level(sound: Floats, words: Iterable[Span]) -> float:
+    return max((voice_level(sound[start:end]) for _, start, end in words), default=SILENT)
+
+
+def faint_frames(sound: Floats, paths: Sequence[Sequence[Span]], topology: Topology) -> Mask | None:
+    """What to set aside, if a path holds a word far below the loudest: an echo, or another talker."""
+    least, around = max(caller_level(sound, path) for path in paths) - FAINT, topology.frames(_AROUND_MS)
+    loud = sound[:, LEVEL] >= least
+    faint = [
+        slice(start, end)
+        for path in paths
+        for _, start, end in path
+        if not loud[max(0, start - around) : max(start + 1, end - around)].any()
+    ]
+    if not faint:
+        return None
+    reach = topology.frames(_REACH_MS)
+    aside: Mask = np.convolve(loud, np.ones(2 * reach + 1))[reach:-reach] == 0
+    for span in faint:
+        aside[span] = ~loud[span]
+    return aside
+
+
+def silence(values: Floats, frames: Mask, topology: Topology) -> None:
+    values[frames] = _RULED_OUT / topology.scale
+    values[frames, topology.silences] = 0
+    if topology.phones:
+        values[frames, topology.phones.first] = 0
+
+
+def cut_in_a_word(tail: Floats, sound: Floats, words: Sequence[Span], end: int) -> bool:
+    """Whether a stream that stops at frame `end`, with these last samples, stops while the caller speaks.
+
+    Audio that was trimmed to its last word has faded by then, and that word has its full length.
+    """
+    heard = sound[:end, LEVEL][sound[:end, LEVEL] > SILENT]
+    if not words or len(tail) < TAIL or not len(heard):
+        return False
+    levels = 10 * np.log10(tail.reshape(-1, TAIL // 8).var(axis=1) + 1e-12)
+    now, speaking = levels[-2:].mean(), caller_level(sound, words) - _STILL_SPEAKING
+    stands_out = now > np.percentile(heard, 10) + _ABOVE_BACKGROUND
+    if stands_out and now > speaking and measure(tail[-BLOCK:])[0, VOICED]:
+        return True
+    *earlier, last = (min(stop, end) - start for _, start, stop in words)
+    short = last < _SHORT * median(earlier or [0])
+    return words[-1].end >= end and bool(short or (stands_out and levels.min() > speaking))

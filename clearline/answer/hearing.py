@@ -1,0 +1,76 @@
+"""One answer under way: its searches, and the frames that they have heard."""
+
+import numpy as np
+
+from clearline.acoustic.interface import Scores, Topology
+from clearline.answer.caller import faint_frames, silence
+from clearline.answer.phone_listener import PhoneListener
+from clearline.answer.readings import Heard, Listener, Verdict
+from clearline.answer.word_listener import WordListener
+from clearline.grammar import Grammar, compile_grammar
+from clearline.options import Options
+from clearline.search.viterbi import Progress
+from clearline.units import Floats
+
+
+def prepare(options: Options, topology: Topology) -> tuple[Grammar, Listener]:
+    """Slow for a large grammar's first time, and quick from then on."""
+    grammar = compile_grammar(options.grammar, topology.vocabulary)
+    if topology.phones:
+        return grammar, PhoneListener(topology, topology.phones, grammar, options.pronunciations)
+    return grammar, WordListener(topology, grammar)
+
+
+class Hearing:
+    def __init__(self, topology: Topology, listener: Listener, remembered: int) -> None:
+        """Loss is kept for `remembered` frames past a restart: it could have held the next answer's start."""
+        self._topology, self.listener, self._remembered = topology, listener, remembered
+        self._lost: list[Floats] = [np.zeros(0, np.float32)]
+        self.restart()
+
+    def restart(self) -> None:
+        for search in self.listener.searches:
+            search.restart()
+        self.frames, self._lost = 0, [self.lost[-self._remembered :]]
+        self._heard: list[Heard] = []
+        self._verdict: Verdict | None = None
+
+    def push(self, scores: Scores, sound: Floats) -> None:
+        for search in self.listener.searches:
+            search.advance(scores.values, scores.lost)
+        # A copy, or one quiet call would keep a whole batch's scores alive.
+        self._heard.append(Heard(scores.values.copy(), scores.damage, sound))
+        self._lost.append(scores.lost)
+        self.frames, self._verdict = self.frames + len(sound), None
+
+    @property
+    def heard(self) -> Heard:
+        if len(self._heard) > 1:
+            self._heard = [Heard(*map(np.concatenate, zip(*self._heard, strict=True)))]
+        return self._heard[0]
+
+    @property
+    def lost(self) -> Floats:
+        """For each frame, after some from before the restart."""
+        if len(self._lost) > 1:
+            self._lost = [np.concatenate(self._lost)]
+        return self._lost[0]
+
+    def progress(self) -> Progress:
+        """Speech begins when either search is sure of it, and silence counts only while both hear it."""
+        first, *others = (search.progress() for search in self.listener.searches)
+        for other in others:
+            earlier = min(first, other, key=lambda one: (one.began < 0, one.began, one.onset < 0))
+            between, idle = first.between and other.between, first.idle and other.idle
+            first = Progress(earlier.began, earlier.onset, min(first.quiet, other.quiet), between, idle)
+        return first
+
+    def verdict(self) -> Verdict:
+        if self._verdict is None:
+            values, _, sound = self.heard
+            if (faint := faint_frames(sound, self.listener.leading(), self._topology)) is not None:
+                silence(values, faint, self._topology)
+                for search in self.listener.searches:
+                    search.again(values, self.lost[-self.frames :])
+            self._verdict = self.listener.verdict(self.heard)
+        return self._verdict

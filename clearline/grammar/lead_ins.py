@@ -1,0 +1,19 @@
+"""What callers say around any answer. None holds a number or a negation, so any may be skipped."""
+
+HESITATIONS = ("um", "uh")
+
+_THINGS = (
+    "number, pin, pin number, code, card number, account number, phone number, zip code, date, "
+    "date of birth, birthday, amount, answer, name"
+)
+_OPENINGS = (
+    "it's, it is, it was, that's, that is, that would be, it should be, i said, i think it's, let me see, "
+    "let's see, okay, oh, well, so, sure, yes, yeah, hi, hello, please, just, the, an, i'd like, "
+    "i would like, i want, i need, i'd like to, i would like to, i want to, i need to, can i have, "
+    "can i get, give me, get me, speak to, talk to, speak to a, talk to a"
+)
+LEAD_INS = (
+    *_OPENINGS.split(", "),
+    *(f"{whose} {thing} is" for whose in ("my", "the") for thing in _THINGS.split(", ")),
+)
+SIGN_OFFS = ("please", "thanks", "thank you", "i think")
