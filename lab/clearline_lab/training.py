@@ -1,4 +1,4 @@
-"""From corpora on disk to a calibrated model file, for either kind of model."""
+"""From corpora on disk to a calibrated model file, for each kind of model."""
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +14,8 @@ from clearline.text import spoken_words
 from clearline.units import Floats
 from clearline_lab.classic.recipe import ClassicRecipe
 from clearline_lab.corpus import Recording, Utterance, is_held_out, load_noises, read_corpus
+from clearline_lab.english.recipe import EnglishRecipe
+from clearline_lab.english.transcripts import as_said
 from clearline_lab.extras import require
 from clearline_lab.neural.recipe import NeuralRecipe
 
@@ -23,7 +25,7 @@ Progress = Callable[[str, float], None]
 def train(
     paths: Sequence[Path],
     out: Path,
-    recipe: ClassicRecipe | NeuralRecipe,
+    recipe: ClassicRecipe | NeuralRecipe | EnglishRecipe,
     words: str = "",
     noise: Path | None = None,
     shares: Sequence[float] | None = None,
@@ -32,6 +34,8 @@ def train(
 ) -> bool:
     """Write the model to `out`, and say whether there were enough held-out speakers to calibrate it."""
     corpora = [read_corpus([path]) for path in paths]
+    if isinstance(recipe, EnglishRecipe):
+        corpora = [list(map(as_said, corpus)) for corpus in corpora]
     everything = [utterance for corpus in corpora for utterance in corpus]
     vocabulary = _vocabulary(words, everything)
     if isinstance(recipe, NeuralRecipe) and recipe.start_from:
@@ -45,18 +49,19 @@ def train(
         held = []
     noises = load_noises(noise) if noise else {}
     checkpoint = out.with_name(out.name + ".checkpoint")
-    if isinstance(recipe, NeuralRecipe):
-        file = _neural(corpora, shares, vocabulary, recipe, noises, checkpoint, progress)
-    else:
+    if isinstance(recipe, ClassicRecipe):
         from clearline_lab.classic.train import train_classic
 
         file = train_classic([u for corpus in corpora for u in corpus], vocabulary, recipe, noises, progress)
+    else:
+        file = _network(corpora, shares, vocabulary, recipe, noises, checkpoint, progress)
     file.write(out)
     checkpoint.unlink(missing_ok=True)
     from clearline_lab.calibration import calibrate
+    from clearline_lab.english.judging import fit_judge
 
     progress("Calibrating confidence", 1.0)
-    return calibrate(out, held, noises)
+    return (fit_judge if file.kind == "english" else calibrate)(out, held, noises)
 
 
 def _vocabulary(words: str, utterances: Sequence[Utterance]) -> list[str]:
@@ -73,7 +78,7 @@ def _words_of(model: Path, vocabulary: Sequence[str], chosen: bool) -> list[str]
     """An earlier model's words, in its order. Unless they were chosen, the corpus may hold others too."""
     if ModelFile.read(model).kind != "neural":
         raise ClearlineError("bad-model", f"{model} is not a neural model")
-    known = [word for word in load_model(model.absolute()).topology.words if word not in FILLERS]
+    known = list(load_model(model.absolute()).topology.vocabulary)
     if missing := [word for word in known if word not in vocabulary]:
         where = "--words" if chosen else "the corpus"
         raise ClearlineError(
@@ -84,29 +89,33 @@ def _words_of(model: Path, vocabulary: Sequence[str], chosen: bool) -> list[str]
     return known
 
 
-def _neural(
+def _network(
     corpora: Sequence[Sequence[Utterance]],
     shares: Sequence[float] | None,
     vocabulary: Sequence[str],
-    recipe: NeuralRecipe,
+    recipe: NeuralRecipe | EnglishRecipe,
     noises: Mapping[str, Sequence[Floats]],
     checkpoint: Path,
     progress: Progress,
 ) -> ModelFile:
     require("torch", "train")
+    from clearline_lab.english.train import train_english
     from clearline_lab.neural.train import train_neural
 
     shares = shares or [len(corpus) for corpus in corpora]
     if len(shares) != len(corpora) or not all(0 < share < 1e9 for share in shares):
         raise ClearlineError("bad-option", f"give a positive --share for each of the {len(corpora)} corpora")
     progress("Reading speech", 0.0)
-    speech = [[Recording(read_audio(u.path), u.words, u.speaker) for u in corpus] for corpus in corpora]
     recent: deque[float] = deque(maxlen=min(200, 1 + recipe.steps // 10))
 
     def stepped(step: int, loss: float) -> None:
         recent.append(loss)
-        progress(f"Training, loss {fmean(recent):.3f} a word", step / recipe.steps)
+        unit = "word" if isinstance(recipe, NeuralRecipe) else "phone"
+        progress(f"Training, loss {fmean(recent):.3f} a {unit}", step / recipe.steps)
 
+    if isinstance(recipe, EnglishRecipe):
+        return train_english(list(zip(corpora, shares, strict=True)), recipe, noises, checkpoint, stepped)
+    speech = [[Recording(read_audio(u.path), u.words, u.speaker) for u in corpus] for corpus in corpora]
     return train_neural(
         list(zip(speech, shares, strict=True)), vocabulary, recipe, noises, checkpoint, stepped
     )

@@ -1,13 +1,13 @@
 """Training batches: utterances sent down bad lines and through the serving front end, end to end."""
 
 from collections.abc import Mapping, Sequence
-from statistics import median
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from torch.utils.data import Dataset
 
-from clearline.acoustic.english.shape import PAST, POSITIONS
+from clearline.acoustic.english.shape import PAST, POSITIONS, TAIL
 from clearline.acoustic.interface import FILLERS
 from clearline.acoustic.neural.inputs import PLANES, InputStream
 from clearline.acoustic.neural.network import FRAMES_A_STEP
@@ -23,7 +23,7 @@ from clearline_lab.neural.recipe import MEL, STEP
 from clearline_lab.neural.strings import Splicer, Spoken, make_clip
 from clearline_lab.neural.voice import change_pace, change_speed, other_voice
 
-_TAIL = 3 * STEP  # silence after each utterance, as serving adds at the end of a stream
+_TAIL = TAIL * STEP
 _NO_SPEECH = 0.03  # share of utterances
 _GOOD_LINES = 0.3
 
@@ -102,7 +102,7 @@ class Batches(Dataset[Batch]):
         self._units, self._seed = units, seed
         self._room = -(-round(seconds * RATE / STEP) // PAST) * PAST
         self._corpora = [
-            (_SingleWords if median(len(u.words) for u in own) == 1 else _Sentences)(own)
+            (_SingleWords if fmean(len(u.words) == 1 for u in own) > 0.9 else _Sentences)(own)
             for own, _ in corpora
         ]
         rng = np.random.default_rng(seed)

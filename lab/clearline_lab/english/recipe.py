@@ -4,17 +4,23 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
+# The command line takes these from the neural recipe's flags.
+SHARED = ("steps", "learning_rate", "bfloat16", "start_from", "seed")
+
 
 class EnglishRecipe(BaseModel):
+    """The defaults adapt the bundled model to a few of a user's own calls."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    steps: int = Field(300, ge=1)
-    batch_seconds: float = Field(160, ge=4, le=2000)
+    steps: int = Field(200, ge=1)
     learning_rate: float = Field(1e-4, gt=0, le=1)
-    cooling: float = Field(
-        0.7, ge=0, le=1, description="Share of the steps over which the rate falls to zero"
-    )
     bfloat16: bool = False
-    compiled: bool = False
     start_from: Path | None = None
     seed: int = Field(0, ge=0)
+    batch_seconds: float = Field(80, ge=4, le=2000, description="english: audio in one step")
+    cooling: float = Field(0.7, ge=0, le=1, description="english: share of the steps in which the rate falls")
+    kept: float = Field(0.5, ge=0, lt=1, description="english: share of the starting weights mixed back in")
+    whisper: Path | None = Field(None, description="english: start afresh from whisper-tiny.en's weights")
+    compiled: bool = Field(False, description="english: faster on long runs; needs a C++ compiler")
+    pronunciations: str = Field("", description="english: for words of the transcripts")

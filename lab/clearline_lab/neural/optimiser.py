@@ -24,7 +24,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
 
 class Optimiser:
     def __init__(self, network: nn.Module, brisk: tuple[str, ...] = ()) -> None:
-        """Parameters whose names end in one of `brisk` learn faster, as new parts of a trained network must."""
+        """Those whose names end in one of `brisk` learn faster, as a trained network's new ones must."""
         named = dict(network.named_parameters())
         self._matrices = [named.pop(name) for name in list(named) if name.endswith(_HIDDEN)]
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]

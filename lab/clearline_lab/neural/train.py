@@ -18,12 +18,12 @@ from clearline.errors import ClearlineError
 from clearline.units import Floats
 from clearline_lab.corpus import Recording
 from clearline_lab.neural.batches import Batches, Labels
+from clearline_lab.neural.checkpoint import Checkpoint, arrays
 from clearline_lab.neural.network import TorchNetwork
 from clearline_lab.neural.objective import Objective, agreement
 from clearline_lab.neural.optimiser import Optimiser
 from clearline_lab.neural.recipe import MEL, WORD_STATES, NeuralRecipe
 
-_CHECKPOINT_EVERY = 100
 _SETTLING = 500  # steps before a twin's outputs are fully worth agreeing with
 _SEARCH_COSTS = {"word_penalty": 3.0, "other_speech_cost": 10.0}  # chosen on held-out speakers
 
@@ -33,7 +33,7 @@ def train_neural(
     vocabulary: Sequence[str],
     recipe: NeuralRecipe,
     noises: Mapping[str, Sequence[Floats]],
-    checkpoint: Path,
+    checkpoint_path: Path,
     progress: Callable[[int, float], None],
 ) -> ModelFile:
     """Each corpus comes with its share of the draws. `progress` hears of each step and its loss a word."""
@@ -58,8 +58,8 @@ def train_neural(
         "recipe": recipe.model_dump(exclude={"start_from"}),
         "corpus_checksum": zlib.crc32(json.dumps([contents, sorted(noises)]).encode()),
     }
-    done = _resume(checkpoint, settings, network, optimiser) if checkpoint.exists() else 0
-    steps = range(done, recipe.steps)
+    checkpoint = Checkpoint(checkpoint_path, settings, network, optimiser)
+    steps = range(checkpoint.resume(), recipe.steps)
     # A second process prepares the next batches. They stay arrays: tensors would fill a small /dev/shm.
     ahead = DataLoader(batches, None, sampler=steps, num_workers=1, collate_fn=list, prefetch_factor=4)
     for step, batch in zip(steps, ahead, strict=True):
@@ -68,16 +68,10 @@ def train_neural(
         with torch.autocast("cpu", torch.bfloat16, recipe.bfloat16):
             loss = _backward(network, objective, batch, min(1, step / _SETTLING))
             optimiser.step(recipe.learning_rate * min(1, warm, cool))
-        if (step + 1) % _CHECKPOINT_EVERY == 0:
-            tensors = _arrays(network.state_dict() | optimiser.tensors())
-            ModelFile("checkpoint", settings | {"step": step + 1}, tensors).write(checkpoint)
+        checkpoint.note(step + 1)
         progress(step + 1, loss)
     torch.set_flush_denormal(False)
-    return ModelFile("neural", settings, _arrays(network.state_dict()))
-
-
-def _arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Floats]:
-    return {name: tensor.numpy() for name, tensor in tensors.items()}
+    return ModelFile("neural", settings, arrays(network.state_dict()))
 
 
 def _backward(
@@ -112,16 +106,3 @@ def _resized(recipe: NeuralRecipe, size: Size) -> NeuralRecipe:
         if getattr(recipe, name) not in (value, getattr(NeuralRecipe(), name)):
             raise ClearlineError("bad-option", f"{recipe.start_from} has {name} {value}: leave out --{name}")
     return recipe.model_copy(update=own)
-
-
-def _resume(path: Path, settings: Mapping[str, object], network: TorchNetwork, optimiser: Optimiser) -> int:
-    saved = ModelFile.read(path)
-    if changed := [name for name, value in settings.items() if saved.settings.get(name) != value]:
-        message = (
-            f"{path} is from a run with another {changed[0].replace('_', ' ')}: delete it to start afresh"
-        )
-        raise ClearlineError("bad-model", message)
-    tensors = {name: torch.from_numpy(array) for name, array in saved.tensors.items()}
-    network.load_state_dict({name: tensors[name] for name in network.state_dict()})
-    optimiser.restore(tensors)
-    return int(saved.settings["step"])
