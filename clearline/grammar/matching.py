@@ -14,6 +14,7 @@ from clearline.grammar.rules import Reference, Tag
 
 SKIPPED_WORD_COST = 1.0  # for a known word that $GARBAGE takes, so that the grammar's own words win
 _LEAST_BUDGET = 10_000  # items, beyond a few for each part of the grammar
+_MOST_BUDGET = 250_000
 
 
 class Use(NamedTuple):
@@ -85,7 +86,7 @@ class _Chart:
         self._continues = False
 
     def fill(self) -> Parse:
-        budget = _LEAST_BUDGET + 4 * self._matcher.network.size
+        budget = min(_LEAST_BUDGET + 4 * self._matcher.network.size, _MOST_BUDGET)
         # Of equal costs the newest goes first, so that the first alternative and the longest repeat win.
         order = count(0, -1)
         agenda = [(0.0, next(order), _Item(self._matcher.starts[START_RULE], 0, 0, 0.0, None))]

@@ -44,6 +44,7 @@ def test_tables_as_people_save_them(tmp_path, text, encoding):
     [
         (b"phrase,value,weight\n\nbilling,7,often\n", "menu.csv: line 3: a weight"),
         (b"phrase,value\nSmith, John,7\n", "line 2: it has more than 2 columns"),
+        (b"value,weight\n7,1\n", "no column named phrase"),
         (b'billing\n"agent\n', "bad CSV"),
         (b"caf\xe9\n", "save it as UTF-8"),
     ],

@@ -25,6 +25,7 @@ def test_phrases_as_people_type_them(value, text):
         ("Technical  Support|sales", "technical support", "Technical Support"),
         ("(one|two) three", "two three", "23"),
         ("(one|two) three", "one", None),
+        ("# the menu (*)\n#1 meal\n", "number one meal", "#1 meal"),
         ("[main] menu|help", "menu", "menu"),
         ("sales|(agent|operator) [please] => human", "operator please", "human"),
         ("Portland (Oregon)|Salem", "portland oregon", "Portland (Oregon)"),

@@ -26,7 +26,7 @@ _MOST_PATTERN_CHARACTERS = 1000
 @cache
 def _forms(oh_after_letter: bool) -> Forms:
     later = digit_groups(leading_oh=oh_after_letter)
-    unit = either(letter(), rare(SEPARATOR_COST, "dash|hyphen|slash"))
+    unit = either(letter(), rare(SEPARATOR_COST, "dash|hyphen|slash|apostrophe"))
     rest = Repeat(series(unit, maybe(later)), 0, None)
     return Forms(either(series(digit_groups(), rest), Repeat(series(unit, maybe(later)), 1, None)))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
 
-from clearline.grammar.limits import bad
+from clearline.grammar.limits import MOST_ARCS, bad, too_large
 from clearline.grammar.notations.document import sequence, weight_of, weighted
 from clearline.grammar.rules import Expansion, Repeat, Series, Text
 
@@ -27,6 +27,8 @@ WEIGHT: /\/\s*[0-9.][0-9.eEfF+-]*\s*\//
 
 
 def parse(parser: Lark, text: str, first_line: int = 1, fault: str = "") -> Any:
+    if max(len(text.split()), sum(map(text.count, "([|{"))) > MOST_ARCS:
+        raise too_large()
     try:
         return parser.parse(text)
     except UnexpectedInput as error:

@@ -10,6 +10,7 @@ from clearline.grammar.limits import MOST_CHARACTERS, MOST_PHRASE_CHARACTERS, MO
 _SYNTAX = re.compile(r"[\\()\[\]]|=>")
 _TOKEN = re.compile(r"\\.?|=>|[|()\[\]]|[^\\|()\[\]=]+|=")
 _WEIGHT = re.compile(r"\s*/\s*([-+]?[0-9.]+(?:e[-+]?[0-9]+)?)\s*/", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#(?!\s*\d)")  # but "#1" is a phrase
 _CLOSES = {"(": ")", "[": "]"}
 _MOST_NESTING = 10
 
@@ -30,6 +31,8 @@ def parse_phrases(text: str) -> list[Entry]:
     entries: list[Entry] = []
     lines, size = text.splitlines(), 0
     for number, line in enumerate(lines, 1):
+        if not line.strip("| ") or (len(lines) > 1 and _COMMENT.match(line)):
+            continue
         for entry in _entries(line, number if len(lines) > 1 else 0):
             entries.append(entry)
             size += len(entry.text)
@@ -42,7 +45,7 @@ def parse_phrases(text: str) -> list[Entry]:
 
 def write_entry(text: str, value: str = "", weight: float = 1.0) -> str:
     """The line that `parse_phrases` reads back as this entry."""
-    text, value = (re.sub(r"[\\|()\[\]=/]", r"\\\g<0>", " ".join(part.split())) for part in (text, value))
+    text, value = (re.sub(r"[\\|()\[\]=/#]", r"\\\g<0>", " ".join(part.split())) for part in (text, value))
     return f"{'' if weight == 1 else f'/{weight}/ '}{text}{f' => {value}' if value else ''}"
 
 
@@ -58,7 +61,7 @@ def parse_weight(text: str, line: int) -> float:
 
 def _entries(text: str, line: int) -> Iterator[Entry]:
     plain = not _SYNTAX.search(text)
-    for tokens in ([part] for part in text.split("|")) if plain else _split(_TOKEN.findall(text)):
+    for tokens in ([part] for part in text.split("|") if part) if plain else _split(_TOKEN.findall(text)):
         weight, value = 1.0, ""
         if tokens and (given := _WEIGHT.match(tokens[0])):
             weight, tokens[0] = parse_weight(given[1], line), tokens[0][given.end() :]

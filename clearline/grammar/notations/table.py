@@ -26,6 +26,8 @@ def phrases_of_table(text: str) -> str:
     roles = ["phrase", "value", "weight"]
     if header is not None:
         roles, rows = _roles(rows[header][1]), rows[header + 1 :]
+    elif rows and sum(map(bool, _roles(rows[0][1]))) > 1:
+        raise bad("the header has no column named phrase", rows[0][0])
     lines: list[str] = []
     for line, cells in rows:
         if any(cells[len(roles) :]):
