@@ -31,6 +31,7 @@ class Leak(NamedTuple):
     cancelled: Floats  # the sink without it, as far as a filter can manage
     levels: Floats  # its power in each frame
     remaining: float  # the share of that power which may be left
+    remaining_alone: float  # the same, judged by the cleanest frames, in case the sink's party speaks in most
     gain: float  # in power
 
 
@@ -67,8 +68,9 @@ def find_leak(source: Floats, sink: Floats) -> Leak | None:
     gain = float(np.median(filtered[frames] / levels[frames]))
     # Codecs keep the level of a hiss but not its waveform, so the filter alone would expect too little.
     expected = np.maximum(filtered, gain * levels)
-    usual = float(np.median(levels_of(cancelled)[frames] / expected[frames]))
-    return Leak(cancelled, expected, min(1.0, _LEAST_REMAINING + _WORST_TO_USUAL * usual), gain)
+    usual = np.quantile(levels_of(cancelled)[frames] / expected[frames], [0.5, 0.1])
+    remaining, remaining_alone = np.minimum(1, _LEAST_REMAINING + _WORST_TO_USUAL * usual).tolist()
+    return Leak(cancelled, expected, remaining, remaining_alone, gain)
 
 
 def _fit(rows: Doubles, wanted: Floats, frames: Longs, least_error: Floats) -> Doubles | None:
@@ -115,7 +117,8 @@ def _delay(source: Floats, sink: Floats, sink_levels: Floats) -> int:
 
 def _scaled(samples: Floats, gains: NDArray[Any]) -> Doubles:
     """As many frames as there are gains."""
-    return samples[: len(gains) * FRAME] * np.repeat(gains.astype(float), FRAME)
+    scaled: Doubles = samples[: len(gains) * FRAME] * np.repeat(gains.astype(float), FRAME)
+    return scaled
 
 
 def _delayed(samples: Floats, delay: int) -> Floats:

@@ -10,9 +10,8 @@ from clearline.errors import ClearlineError
 from clearline.units import Floats, Mask
 
 _MOST_CHANNELS = 16
-# A channel's own sound is 8 dB over its noise and what remains of the leak,
-# no more than 30 dB under the leak's peak,
-# and lasts 80 ms. The quiet ends of its words lie within 160 ms of that.
+# A channel's own sound is 8 dB over its noise and what remains of the leak, no more than 30 dB under the
+# leak's peak, and lasts 80 ms. The quiet ends of its words lie within 160 ms of that.
 _MARGIN = 6.0
 _FAINTEST = 1e-3
 _SHORTEST_FRAMES = 4
@@ -57,18 +56,24 @@ def _own_sound(leak: Leak) -> Floats | None:
     floor = noise_floor(levels)
     around = np.pad(leak.levels, (len(_SPREAD) - _EARLY_FRAMES - 1, _EARLY_FRAMES))
     expected = (sliding_window_view(around, len(_SPREAD)) * _SPREAD[::-1]).max(axis=1)
-    above = levels > np.maximum(_MARGIN * (leak.remaining * expected + floor), _FAINTEST * expected.max())
-    lasting = _count_around(above, _SHORTEST_FRAMES) == _SHORTEST_FRAMES
-    if not lasting.any():
+
+    def lasting(remaining: float) -> Mask:
+        above = levels > np.maximum(_MARGIN * (remaining * expected + floor), _FAINTEST * expected.max())
+        whole: Mask = _count_around(above, _SHORTEST_FRAMES) == _SHORTEST_FRAMES
+        return whole
+
+    if not lasting(leak.remaining).any():
         return None
-    own = _count_around(lasting, _SHORTEST_FRAMES + 2 * _EDGE_FRAMES) > 0
+    own = _count_around(lasting(leak.remaining_alone), _SHORTEST_FRAMES + 2 * _EDGE_FRAMES) > 0
     frames = leak.cancelled[: len(levels) * FRAME].reshape(-1, FRAME)
-    leaked = ~own & (expected > floor)
+    leaked = ~own & (leak.remaining * expected > floor / _MARGIN)
     noise = np.random.default_rng(0).standard_normal((int(leaked.sum()), FRAME), np.float32)
     frames[leaked] = noise * np.float32(np.sqrt(floor))
     return leak.cancelled
 
 
 def _count_around(flags: Mask, width: int) -> Floats:
-    counts: Floats = np.convolve(flags, np.ones(width, np.float32))[width // 2 :][: len(flags)]
+    counts: Floats = np.convolve(flags.astype(np.float32), np.ones(width, np.float32))[width // 2 :][
+        : len(flags)
+    ]
     return counts

@@ -82,3 +82,9 @@ def test_channels_are_bounded():
         read_tracks(saved(np.zeros((800, 17))))
     with pytest.raises(ClearlineError, match=r"longer than 0\.5 s"):
         read_tracks(saved(np.zeros((8000, 8))), max_seconds=2)
+
+
+def test_a_soft_party_is_not_muted_under_loud_crosstalk():
+    call = conversation(0) * np.float32([0.2, 1])
+    left = separate(list((call + 0.3 * call[:, ::-1]).T))[0]
+    assert np.std(left - 0.91 * call[:, 0]) < 0.2 * np.std(call[:, 0])
