@@ -40,7 +40,7 @@ def describe(finals: Iterable[Final]) -> str:
 def _describe_one(final: Final) -> str:
     if final.status != "match":
         return f"[{final.status}{': ' if final.text else ''}{final.text}]"
-    return final.value if final.mode == "dtmf" and final.value else final.text
+    return final.value if final.mode == "dtmf" and isinstance(final.value, str) else final.text
 
 
 def complain(message: str) -> None:

@@ -61,7 +61,7 @@ def test_evaluate_keeps_parties_apart_and_rejects_a_cut(tmp_path, capsys):
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_long_grammar_is_read_to_its_end_or_refused(server, route):
-    reply = post(server, route, grammar=f"\ufeffyes|no{' ' * 70_000}|{SAMPLE_TEXT}")
+    reply = post(server, route, grammar=f"\ufeff{('yes'.ljust(700) + '|') * 100}{SAMPLE_TEXT}")
     assert reply.status_code == 200 and "no-match" not in reply.text and SAMPLE_TEXT in reply.text
     assert post(server, route, grammar="yes|no" + " " * (5 << 20)).status_code == 413
     assert "UTF-8" in post(server, route, grammar="yes|no".encode("utf-16")).json()["error"]["message"]
