@@ -15,9 +15,10 @@ from clearline.answer.question import Question
 from clearline.audio.samples import as_samples
 from clearline.backlog import Backlog
 from clearline.errors import ClearlineError
-from clearline.keys import Press
+from clearline.keys import Press, Routes
 from clearline.options import Options, validated
 from clearline.results import Event, Listening
+from clearline.tones.filter import ToneFilter
 from clearline.units import RATE, Audio, Floats, Mask
 
 # Audio scored at once: enough rows for fast matrix products, few enough to stay in the cache.
@@ -61,6 +62,7 @@ class Recognizer:
         self._origin = origin
         self._backlog: Backlog[Press | _Listen | Literal["timers", "conclude", "end"]] = Backlog()
         self._question = Question(self._model.topology, options, origin)
+        self._routes = Routes()
         self._open()
         self._ended = False
 
@@ -124,7 +126,7 @@ class Recognizer:
 
     def _open(self) -> None:
         self._stream = self._model.open(self.options)
-        self._meter = Meter(self._model.topology.step)
+        self._tones, self._meter = ToneFilter(self._backlog.taken), Meter(self._model.topology.step)
         self._opened = self._scored = self._given = self._backlog.taken
 
     def _ask(self, afresh: bool) -> None:
@@ -141,9 +143,11 @@ class Recognizer:
             step = self._model.topology.step
             most = step - (backlog.taken - self._opened) % step
             self._stream.active[:] = self._question.speech.active()
-        samples, self._lost, _ = backlog.peek(most)
-        audio = Audio(samples, self._lost, backlog.due(len(samples)) in ("conclude", "end"))
-        backlog.drop(len(samples))
+        samples, lost, _ = backlog.peek(most)
+        last = backlog.due(len(samples)) in ("conclude", "end")
+        audio, used, self._toned = self._tones.push(Audio(samples, lost, last))
+        self._lost = lost[:used]
+        backlog.drop(used)
         self._given += len(audio.samples)
         self._meter.push(audio.samples)
         return (
@@ -158,15 +162,18 @@ class Recognizer:
         return self._model.score([self._stream], [audio])[0]
 
     def _interpret(self, scores: Scores) -> list[Event]:
-        self._scored += len(scores.values) * self._model.topology.step
-        sound = self._meter.take(len(scores.values))
+        step, sound = self._model.topology.step, self._meter.take(len(scores.values))
+        scores = scores._replace(lost=self._tones.cover(scores.lost, self._scored, step))
+        self._scored += len(scores.values) * step
         events, position = self._question.hear(self._lost, scores, sound), self._backlog.taken
-        mark = self._backlog.due()
+        mark = self._toned or self._backlog.due()
         if mark is None:
             return events
-        self._backlog.marks.popleft()
+        if mark is not self._toned:
+            self._backlog.marks.popleft()
         if isinstance(mark, Press):
-            events += self._question.press(mark)
+            if self._routes.is_first(mark, position):
+                events += self._question.press(mark)
         elif isinstance(mark, _Listen):
             self._switch(mark)
             events.append(Listening())

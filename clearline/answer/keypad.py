@@ -45,7 +45,7 @@ class Keypad:
         self._remembered += len(lost)
         if self._presses:
             wait = self._options.complete_ms if self._complete else self._options.dtmf_interdigit_ms
-            deadline = max(self._presses[-1][0], self._presses[-1][1].until) + wait * RATE // 1000
+            deadline = max(self._presses[-1][0], self._presses[-1][1].released) + wait * RATE // 1000
             if self._position < deadline:
                 return []
             return [self._final("complete" if self._complete else "interdigit", deadline)]
@@ -97,7 +97,7 @@ class Keypad:
         first = self._position - self._remembered
         lost = np.concatenate([np.zeros(0, np.bool_), *self._lost])
         for start, press in self._presses:
-            lost[max(start - first, 0) : max(press.until - first, 0)] = False
+            lost[max(start - first, 0) : max(press.released - first, 0)] = False
         at = np.flatnonzero(lost[self._since - first : end - first])
         return bool((at[_SHORTEST_PRESS - 1 :] - at[: 1 - _SHORTEST_PRESS] < _PRESS_SPAN).any())
 
