@@ -1,14 +1,15 @@
 """Recognition options: the same names as query parameters, command flags and keywords."""
 
-from collections.abc import Mapping
-from typing import Literal, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from clearline.errors import ClearlineError
 
 Compensation = Literal["auto", "none", "fop", "afop", "frc", "frc-afop", "pmc", "declick"]
 Detector = Literal["noise", "likelihood", "hmm"]
+LONG_OPTIONS = ("grammar", "pronunciations")  # these may not fit in a URL
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
@@ -18,7 +19,9 @@ class Options(BaseModel):
     model: str = Field("neural", description="neural, classic, or another loaded model")
     compensation: Compensation = Field("auto", description="How damage is repaired")
     detector: Detector = Field("noise", description="What finds impulsive noise for S(t)")
-    grammar: str = Field("digits", description="digits, digits?length=4, card, boolean, or phrases: a|b c")
+    grammar: str | tuple[str, ...] = Field(
+        "digits", description="A builtin such as digits?length=4, phrases (a|b c), SRGS or JSGF; repeatable"
+    )
     pronunciations: str = Field(
         "", description="Your own, for english: Nguyen = win; Siobhan = /SH IH V AO N/"
     )
@@ -31,6 +34,21 @@ class Options(BaseModel):
     max_speech_ms: int = Field(60_000, ge=200, le=300_000, description="Cap on one answer")
     dtmf_interdigit_ms: int = Field(3000, ge=40, le=30_000, description="Wait for the next key")
     dtmf_terminator: str = Field("#", pattern=r"^[#*]?$", description="Key that ends a keyed answer")
+
+    @field_validator("grammar", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        texts = value if isinstance(value, list | tuple) else [value]
+        if not texts or not all(isinstance(text, str) for text in texts):
+            raise ValueError("it must be text, or a list of texts")
+        return texts[0] if len(texts) == 1 else tuple(texts)
+
+
+def gathered(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """A query or a form as options: each `grammar` counts, and of any other name the last."""
+    listed = list(pairs)
+    grammars = [value for name, value in listed if name == "grammar"]
+    return {**dict(listed), **({"grammar": grammars} if grammars else {})}
 
 
 def validated(kind: type[Settings], values: Mapping[str, object]) -> Settings:

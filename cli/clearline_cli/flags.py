@@ -19,6 +19,15 @@ from pydantic.fields import FieldInfo
 from clearline.options import validated
 
 _METAVARS: dict[object, str] = {int: "INTEGER", float: "NUMBER", Path: "PATH"}
+_GRAMMAR_FILE = inspect.Parameter(
+    "grammar_file",
+    inspect.Parameter.KEYWORD_ONLY,
+    default=None,
+    annotation=Annotated[
+        list[Path] | None,
+        typer.Option(help="A file of phrases, CSV, SRGS or JSGF; repeatable, and counted after --grammar"),
+    ],
+)
 
 
 class Without:
@@ -40,12 +49,18 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
             names = [name for name in kind.model_fields if name not in hidden]
             models[parameter.name] = kind, names
             parameters += [_flag(parameter.name, name, kind.model_fields[name]) for name in names]
+            if "grammar" in names:
+                parameters.append(_GRAMMAR_FILE)
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 
     def run(**values: Any) -> None:
         for owner, (kind, names) in models.items():
             given = {name: values.pop(f"{owner}__{name}") for name in names}
+            if "grammar" in names and (files := values.pop(_GRAMMAR_FILE.name)):
+                from clearline.grammar import read_grammar
+
+                given["grammar"] = [*(given["grammar"] or ()), *map(read_grammar, files)]
             values[owner] = validated(kind, {k: v for k, v in given.items() if v not in (None, [])})
         command(**values)
 
@@ -75,7 +90,9 @@ def _flag(owner: str, name: str, field: FieldInfo) -> inspect.Parameter:
 
 def _without_none(kind: Any) -> Any:
     if get_origin(kind) in (Union, UnionType):
-        return next(member for member in get_args(kind) if member is not type(None))
+        members = [member for member in get_args(kind) if member is not type(None)]
+        # What may be one value or several gets a flag that repeats.
+        return next((member for member in members if get_origin(member) is tuple), members[0])
     return kind
 
 

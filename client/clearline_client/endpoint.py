@@ -3,15 +3,19 @@
 import json
 import re
 import ssl
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from clearline.addresses import http_base, websocket_base
 from clearline.errors import ClearlineError
-from clearline.options import Options, validated
+from clearline.options import LONG_OPTIONS, Options, validated
 from clearline.results import Problem
+
+_LONGEST_IN_URL = 1000  # characters before they are escaped; proxies refuse a URL of 8 KB
 
 
 class Endpoint:
@@ -48,9 +52,15 @@ class Endpoint:
         return ClearlineError(problem.code, problem.message)
 
 
-def chosen(options: Options) -> dict[str, str | int | float | bool]:
+def chosen(options: Options) -> dict[str, Any]:
     """Only the options that the user gave, so that the server's defaults apply to the rest."""
     return options.model_dump(exclude_unset=True, exclude_none=True)
+
+
+def split_long(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The options that go in a URL, and those that are too long to."""
+    long = {name: options[name] for name in LONG_OPTIONS if len(str(options.get(name))) > _LONGEST_IN_URL}
+    return {name: value for name, value in options.items() if name not in long}, long
 
 
 def merged(base: Options | None, keywords: dict[str, object]) -> Options:

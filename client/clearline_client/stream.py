@@ -23,7 +23,7 @@ from clearline.options import Options
 from clearline.results import Event, Final, Problem
 from clearline.units import RATE, Mask
 from clearline_client.backlog import Backlog
-from clearline_client.endpoint import Endpoint, chosen, merged
+from clearline_client.endpoint import Endpoint, chosen, merged, split_long
 from clearline_client.packetizer import Outgoing, Packetizer
 
 EventHandler = Callable[[Event], object]
@@ -65,7 +65,10 @@ class AsyncStream:
         on_event: EventHandler | None,
     ) -> None:
         self.finals: list[Final] = []
-        self._endpoint, self._query, self._packetizer, self._paced = endpoint, query, packetizer, paced
+        self._endpoint, self._packetizer, self._paced = endpoint, packetizer, paced
+        self._query, self._long = split_long(query)
+        if "grammar" in self._long:
+            self._query["grammar"] = "builtin:dtmf/digits"  # until the first `listen`; any model takes it
         self._events = Backlog(self.finals)
         self._on_event = on_event or self._events.add
         self._news = asyncio.Event()
@@ -79,7 +82,7 @@ class AsyncStream:
         endpoint = self._endpoint
         try:
             self._socket = await connect(
-                f"{endpoint.websocket}{STREAM_PATH}?{urlencode(self._query)}",
+                f"{endpoint.websocket}{STREAM_PATH}?{urlencode(self._query, doseq=True)}",
                 additional_headers=endpoint.headers,
                 ssl=endpoint.tls,
                 compression=None,
@@ -95,6 +98,12 @@ class AsyncStream:
         except (OSError, WebSocketException) as error:
             raise endpoint.unreachable(error) from None
         self._reader = asyncio.create_task(self._read())
+        if self._long:
+            try:
+                await self.listen()
+            except BaseException as error:
+                await self.__aexit__(type(error), error, None)
+                raise
         return self
 
     async def __aexit__(
@@ -133,7 +142,7 @@ class AsyncStream:
     async def listen(self, options: Options | None = None, **keywords: Any) -> None:
         """Start a new recognition. Once the server accepts it, `next_final` skips all earlier answers."""
         self._require_open()
-        message = json.dumps({"type": "listen", **chosen(merged(options, keywords))})
+        message = json.dumps({"type": "listen", **self._long, **chosen(merged(options, keywords))})
         await self._transmit(self._packetizer.flush())
         self._unanswered_listens += 1
         await self._write(message)

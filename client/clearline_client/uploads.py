@@ -12,7 +12,7 @@ from clearline.audio.files import read_bytes
 from clearline.errors import ClearlineError
 from clearline.options import Options
 from clearline.results import Failure, Problem, Transcript
-from clearline_client.endpoint import Endpoint, chosen
+from clearline_client.endpoint import Endpoint, chosen, split_long
 
 File = Path | str | tuple[str, bytes]
 _Part = tuple[str, bytes]
@@ -88,10 +88,12 @@ class _Uploader:
             ("file", (PurePath(name).name.encode(errors="replace").decode() or "audio", data))
             for name, data in parts
         ]
+        query, long = split_long(chosen(self._options))
         try:
             return await self._http.post(
                 endpoint.http + RECOGNIZE_PATH,
-                params=chosen(self._options),
+                params=query,
+                data=long,
                 files=form,
                 headers=endpoint.headers,
             )

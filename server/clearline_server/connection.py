@@ -11,6 +11,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from websockets.frames import CloseCode
 
 from clearline.errors import ClearlineError
+from clearline.options import gathered
 from clearline.results import Error
 from clearline_server.access import KEY_PARAMETER
 from clearline_server.catalogue import Choice
@@ -23,14 +24,14 @@ from clearline_server.service import service_of
 _ADMITTING_LAG_SECONDS = 0.5
 _FAREWELL_SECONDS = 5
 _LONGEST_CLOSE_REASON = 123  # bytes, by RFC 6455
-_LONGEST_CONTROL = 200_000  # room for the largest grammar
+_CHARACTERS_PER_MESSAGE = 32_768  # a longer one, such as a large grammar, counts as several
 
 
 class Connection:
     def __init__(self, socket: WebSocket) -> None:
         self.socket = socket
         self.service = service_of(socket)
-        self.query = {name: value for name, value in socket.query_params.items() if name != KEY_PARAMETER}
+        self.query = gathered(pair for pair in socket.query_params.multi_items() if pair[0] != KEY_PARAMETER)
         self.chatter = Chatter()
         self._deadline = asyncio.timeout(None)
         self._extend_after = 0.0
@@ -44,7 +45,7 @@ class Connection:
         data: bytes | None = message.get("bytes")
         if data is not None:
             return data
-        self.chatter.spend()
+        self.chatter.spend(1 + len(message["text"]) // _CHARACTERS_PER_MESSAGE)
         return _parse_control(message["text"])
 
     async def choose(self, values: Mapping[str, object]) -> Choice:
@@ -118,8 +119,6 @@ def bad_message(cause: str) -> ClearlineError:
 
 
 def _parse_control(text: str) -> dict[str, Any]:
-    if len(text) > _LONGEST_CONTROL:
-        raise bad_message(f"a text message may hold at most {_LONGEST_CONTROL} characters")
     with suppress(ValueError, RecursionError):
         if isinstance(control := json.loads(text), dict):
             return control

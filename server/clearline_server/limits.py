@@ -51,10 +51,10 @@ class Chatter:
         self._tokens = float(_CHATTER_BURST)
         self._refilled = time.monotonic()
 
-    def spend(self) -> None:
+    def spend(self, messages: int = 1) -> None:
         now = time.monotonic()
         earned = (now - self._refilled) * _CHATTER_RATE + self.audio_messages * _CHATTER_PER_AUDIO
-        self._tokens = min(self._tokens + earned, _CHATTER_BURST) - 1
+        self._tokens = min(self._tokens + earned, _CHATTER_BURST) - messages
         self._refilled, self.audio_messages = now, 0
         if self._tokens < 0:
             message = f"more than {_CHATTER_RATE} messages a second hold no audio"

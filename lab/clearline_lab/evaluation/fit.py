@@ -23,5 +23,5 @@ def misfit_warnings(said: Sequence[Utterance], methods: Sequence[Method], local:
         if misfits:
             yield (
                 f"{name}: {misfits} of {len(said)} transcripts do not fit the grammar "
-                f"{options.grammar[:40]!r}, so they cannot be rightly accepted"
+                f"{str(options.grammar)[:40]!r}, so they cannot be rightly accepted"
             )

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from clearline.errors import ClearlineError
-from clearline.options import Options, validated
+from clearline.options import Options, gathered, validated
 from clearline.results import Final, text_of
 from clearline_server.multipart import FILE_PART, Part, read_parts
 from clearline_server.problems import OPENAI_PATH, OpenAIRefusal
@@ -86,10 +86,12 @@ async def transcriptions(request: Request) -> Response:
             raise ClearlineError("bad-request", f"send exactly one part named {FILE_PART!r}")
         form = _read_form([part for part in parts if part.name != FILE_PART])
         model = {"model": form.model} if form.model in service.catalogue.models else {}
-        fields = {
-            name: text for name, text in (form.model_extra or {}).items() if name in Options.model_fields
-        }
-        choice = service.catalogue.choose(model | fields | dict(request.query_params))
+        fields = gathered(
+            (name, part.text())
+            for part in parts
+            if (name := part.name.removesuffix("[]")) in Options.model_fields and name != "model"
+        )
+        choice = service.catalogue.choose(model | fields | gathered(request.query_params.multi_items()))
         (upload,) = await recognise_files(request, files, choice)
     if upload.problem:
         raise ClearlineError(upload.problem.code, upload.problem.message)

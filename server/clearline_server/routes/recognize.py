@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 
 from clearline.addresses import RECOGNIZE_PATH
 from clearline.errors import ClearlineError
+from clearline.options import LONG_OPTIONS, gathered
 from clearline.results import Failure, Problem, Transcript
 from clearline_server.multipart import FILE_PART, read_parts
 from clearline_server.problems import Refusal, status_of
@@ -13,8 +14,6 @@ from clearline_server.service import service_of
 from clearline_server.uploads import recognise_files
 
 router = APIRouter()
-
-_GRAMMAR_PART = "grammar"
 
 
 class Results(BaseModel):
@@ -33,7 +32,10 @@ class NothingRead(Results):
         {
             "properties": {
                 FILE_PART: {"type": "array", "minItems": 1, "items": AUDIO_FILE},
-                _GRAMMAR_PART: {"type": "string", "description": "A grammar too long for the query"},
+                **{
+                    name: {"type": "string", "description": "If too long for the query"}
+                    for name in LONG_OPTIONS
+                },
             },
             "additionalProperties": False,
         }
@@ -42,18 +44,18 @@ class NothingRead(Results):
 async def recognize(request: Request) -> Response:
     """Recognise one or more audio files. A file that cannot be read spoils no other."""
     service = service_of(request)
-    choice = service.catalogue.choose(query := dict(request.query_params))
+    choice = service.catalogue.choose(query := gathered(request.query_params.multi_items()))
     with service.uploads.take():
         parts = await read_parts(request, service.settings)
         files = [part for part in parts if part.name == FILE_PART]
-        grammars = [part for part in parts if part.name == _GRAMMAR_PART]
-        if not files or len(files) + len(grammars) < len(parts):
+        fields = [(part.name, part.text()) for part in parts if part.name in LONG_OPTIONS]
+        if not files or len(files) + len(fields) < len(parts):
             message = f"send one or more parts named {FILE_PART!r}; options go in the query string"
             raise ClearlineError("bad-request", message)
-        if len(grammars) + (_GRAMMAR_PART in query) > 1:
-            raise ClearlineError("bad-request", "the grammar is given twice")
-        if grammars:
-            choice = service.catalogue.choose(query | {_GRAMMAR_PART: grammars[0].text()})
+        if twice := [name for name, _ in fields if name in query]:
+            raise ClearlineError("bad-request", f"{twice[0]} is given in both the query and the form")
+        if fields:
+            choice = service.catalogue.choose(query | gathered(fields))
         uploads = await recognise_files(request, files, choice)
     results = [
         Failure(file=upload.name, error=upload.problem)
