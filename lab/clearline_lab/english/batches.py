@@ -111,7 +111,8 @@ class Batches(Dataset[Batch]):
             [share / sum(map(len, own)) for (_, share), own in zip(corpora, samples, strict=True)]
         )
         self._draws = draws / draws.sum()
-        talk = [x / np.float32(x.std() + 1e-9) for own in samples for x in own]
+        # With a little hiss, so that no excerpt is silent.
+        talk = [(x / (x.std() + 1e-9) + rng.normal(0, 1e-3, len(x))).astype("f4") for own in samples for x in own]
         self._talk, self._lines = np.concatenate(talk), Lines(noises, talk, seed)
 
     def __getitem__(self, step: int) -> Batch:
