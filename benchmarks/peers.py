@@ -152,7 +152,9 @@ def main() -> None:
     parser.add_argument("--noise", type=Path, required=True, help="holds gunshot/, keyboard/ and babble/")
     parser.add_argument("--traces", type=Path, required=True, help="recorded packet loss")
     parser.add_argument("--cache", type=Path, required=True, help="where the peers' transcripts are kept")
-    parser.add_argument("--models", nargs="*", default=["neural", "classic"], help="Clearline's models")
+    parser.add_argument(
+        "--models", nargs="*", default=["english", "neural", "classic"], help="Clearline's models"
+    )
     parser.add_argument("--run", nargs="+", default=[], choices=PEERS, help="peers to run where not cached")
     parser.add_argument("--only", nargs="+", choices=bad_lines(Path(), Path()), help="lines to run them on")
     parser.add_argument("--peer-models", type=Path, default=Path("peer-models"))

@@ -16,7 +16,7 @@ Settings = TypeVar("Settings", bound=BaseModel)
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    model: str = Field("neural", description="neural, classic, or another loaded model")
+    model: str = Field("english", description="english, neural, classic, or another loaded model")
     compensation: Compensation = Field("auto", description="How damage is repaired")
     detector: Detector = Field("noise", description="What finds impulsive noise for S(t)")
     grammar: str | tuple[str, ...] = Field(

@@ -14,7 +14,9 @@ class Word(BaseModel):
     start: float
     end: float
     confidence: float
-    damage: float = Field(description="Mean S(t) over the word, 0 to 1; for neural with auto, lost or erased")
+    damage: float = Field(
+        description="Mean S(t) over the word, 0 to 1; for a network with auto, lost or erased"
+    )
     inferred: bool = Field(False, description="The grammar chose it, or a gap here could hide a word")
 
 

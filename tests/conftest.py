@@ -1,9 +1,13 @@
 import os
+import shutil
+import subprocess
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+from clearline.audio.files import read_audio
 from clearline_server.process import ServerProcess
 
 SHARED = Path(os.environ.get("CLEARLINE_CORPUS", Path(__file__).resolve().parents[2] / "shared"))
@@ -15,6 +19,20 @@ def shared():
     if not (SHARED / "speech").is_dir():
         pytest.skip("needs the real-speech corpus: set CLEARLINE_CORPUS to its folder")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def say():
+    """`say(text, voice)` gives synthesised speech at 8 kHz."""
+    if not shutil.which("flite"):
+        pytest.skip("needs flite, to synthesise speech")
+
+    @cache
+    def speech(text, voice="rms"):
+        command = ["flite", "-voice", voice, "-t", text, "-o", "/dev/stdout"]
+        return read_audio(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    return speech
 
 
 @pytest.fixture(scope="session")

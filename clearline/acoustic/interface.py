@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from clearline.options import Options
 from clearline.units import RATE, Audio, Floats, Mask
 
@@ -61,6 +63,12 @@ class Topology:
     @property
     def silences(self) -> slice:
         return slice(self.states - self.silence_states, self.states)
+
+    @property
+    def quiet(self) -> Mask:
+        """Which states are not speech."""
+        noise = np.repeat([word == NOISE for word in self.words], self.word_states)
+        return np.pad(noise, (0, self.silence_states), constant_values=True)
 
     @property
     def vocabulary(self) -> tuple[str, ...]:

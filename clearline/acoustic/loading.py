@@ -10,7 +10,7 @@ from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.modelfile import ModelFile
 from clearline.errors import ClearlineError
 
-BUNDLED = ("neural", "classic")
+BUNDLED = ("english", "neural", "classic")
 _FOLDER = Path(__file__).parent.parent / "models"
 
 
@@ -27,7 +27,7 @@ def load_model(name: str | Path) -> AcousticModel:
 
 
 def open_model(file: ModelFile) -> AcousticModel:
-    if file.kind not in (*BUNDLED, "english"):
+    if file.kind not in BUNDLED:
         raise ValueError(f"it holds an unknown kind of model, {file.kind!r}")
     model: AcousticModel = import_module(f"clearline.acoustic.{file.kind}").from_file(file)
     return model

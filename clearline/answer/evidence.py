@@ -2,8 +2,8 @@
 
 With any word possible, something in a grammar always sounds a little like what was said. So the answer is
 held against the free path, the likeliest unit of each frame whatever the grammar wants. The gap between the
-two, the margin to the next value and the damage go through one small network, the judge, which the model
-file holds. It is fitted on many grammars at once, and knows nothing of any of them.
+two, the margin to the next value and the damage go to the judge, which the model file holds: a few logistic
+tests, all of which a right answer must pass. It is fitted on many grammars at once, and knows none of them.
 """
 
 from collections.abc import Mapping
@@ -30,13 +30,12 @@ class Evidence(NamedTuple):
     known_share: float  # of the phones, those in words that the whole-word network knows
     known_cost: float  # its cost for each such word
     known_as_other: float  # and how far it takes those words for other speech
-    aside_share: float
     damage: float
-    clipped: float
 
 
-def judged(judge: Mapping[str, Floats | Doubles], evidence: Doubles) -> Doubles:
-    """Log odds that the answer is right, for one `Evidence` or for rows of them."""
-    x = (evidence - judge["mean"]) / judge["spread"]
-    odds: Doubles = np.tanh(x @ judge["hidden"] + judge["offsets"]) @ judge["output"] + x @ judge["direct"]
-    return odds + judge["bias"][0]
+def judged(judge: Mapping[str, Floats], evidence: Doubles) -> Doubles:
+    """The probability that the answer is right, for one `Evidence` or for rows of them."""
+    passed: Doubles = (0.5 + 0.5 * np.tanh((evidence @ judge["weights"] + judge["offsets"]) / 2)).prod(
+        axis=-1
+    )
+    return passed

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from clearline.answer.evidence import Evidence
-from clearline.answer.meter import clipped_share
 from clearline.answer.phone_graph import Spelling
 from clearline.answer.readings import Heard, Reading, Span
 from clearline.answer.rescoring import PhoneScorer, WordScorer
@@ -78,7 +77,5 @@ class Fit:
             known_share=self._sizes[known].sum() / own,
             known_cost=math.sqrt(max(0, -word_score) / (len(self._sequence))) if known else 0.0,
             known_as_other=math.sqrt(max(other, default=0)),
-            aside_share=1 - own / phones,
             damage=float(self._heard.damage[speech].mean()),
-            clipped=clipped_share(self._heard.sound),
         )

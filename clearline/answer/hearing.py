@@ -4,6 +4,8 @@ import numpy as np
 
 from clearline.acoustic.interface import Scores, Topology
 from clearline.answer.caller import faint_frames, silence
+from clearline.answer.curves import logit, sigmoid
+from clearline.answer.meter import clipped_share
 from clearline.answer.phone_listener import PhoneListener
 from clearline.answer.readings import Heard, Listener, Verdict
 from clearline.answer.word_listener import WordListener
@@ -11,6 +13,8 @@ from clearline.grammar import Grammar, compile_grammar
 from clearline.options import Options
 from clearline.search.viterbi import Progress
 from clearline.units import Floats
+
+_CLIPPING_COST = 4.0  # log odds, were every sample clipped
 
 
 def prepare(options: Options, topology: Topology) -> tuple[Grammar, Listener]:
@@ -72,5 +76,11 @@ class Hearing:
                 silence(values, faint, self._topology)
                 for search in self.listener.searches:
                     search.again(values, self.lost[-self.frames :])
-            self._verdict = self.listener.verdict(self.heard)
+            verdict = self.listener.verdict(self.heard)
+            # No model is as right as it thinks on speech that has lost its peaks.
+            if verdict.confidence and (clipped := clipped_share(sound)):
+                verdict = verdict._replace(
+                    confidence=sigmoid(logit(verdict.confidence) - _CLIPPING_COST * clipped)
+                )
+            self._verdict = verdict
         return self._verdict

@@ -7,7 +7,7 @@ import numpy as np
 
 from clearline.acoustic.interface import OTHER_SPEECH, Phones
 from clearline.grammar import GARBAGE, Grammar
-from clearline.grammar.lead_ins import HESITATIONS, LEAD_INS, SIGN_OFFS
+from clearline.grammar.lead_ins import HESITATIONS, LEAD_INS, SIGN_OFFS, STALLS
 from clearline.lexicon import pronounce
 from clearline.search.graph import ONCE, UNLABELLED, Arcs, Columns, Graph, expand
 from clearline.units import Floats, Ints
@@ -47,15 +47,20 @@ def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneG
         tuple(part[may_end] for part in (automaton.source, *to_end)),
     ]
 
-    def loop(nodes: Sequence[int] | Ints, phrases: Sequence[str], cost: float) -> None:
+    def loop(nodes: Sequence[int] | Ints, phrases: Sequence[str], cost: float, to: int | None = None) -> None:
         numbers = np.tile(np.arange(len(words), len(words) + len(phrases)), len(nodes))
         at = np.repeat(nodes, len(phrases))
-        parts.append((at, at, numbers, np.full(len(at), cost)))
+        parts.append((at, at if to is None else np.full_like(at, to), numbers, np.full(len(at), cost)))
         words.extend(phrases)
 
     def unexpected(phrases: Sequence[str]) -> list[str]:
         return [phrase for phrase in phrases if not grammar.expects(phrase)]
 
+    stalls = [
+        stall for stall in STALLS if not (grammar.meaning(said := stall.split()) or automaton.continues(said))
+    ]
+    loop([0], stalls, 0, to=end)
+    own = len(words)
     loop([0], unexpected(LEAD_INS), _ASIDE)
     loop([end], unexpected(SIGN_OFFS), _ASIDE)
     # Callers hesitate where they have a choice.
@@ -67,11 +72,9 @@ def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneG
         )
         parts.append((after, after, np.full(len(after), words.index(GARBAGE)), np.zeros(len(after))))
     source, target, word, cost = (np.concatenate(part) for part in zip(*parts, strict=True))
-    spellings, counts = _spell(words, len(automaton.words), phones, pronunciations)
+    spellings, counts = _spell(words, own, phones, pronunciations)
     firsts = np.cumsum(counts) - counts
-    arcs = _each_pronunciation(
-        Arcs(source, target, word, cost, _labels(words, len(automaton.words))[word]), firsts, counts
-    )
+    arcs = _each_pronunciation(Arcs(source, target, word, cost, _labels(words, own)[word]), firsts, counts)
     if GARBAGE in automaton.numbers:
         arcs.cost[arcs.spelling == firsts[words.index(GARBAGE)]] += GARBAGE_PHONE
     graph = expand(arcs, end + 1, [spelling.columns for spelling in spellings], _columns(phones))

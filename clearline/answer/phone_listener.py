@@ -14,7 +14,6 @@ import numpy as np
 from cachetools import LRUCache
 
 from clearline.acoustic.interface import OTHER_SPEECH, Phones, Topology
-from clearline.answer.curves import sigmoid
 from clearline.answer.evidence import Evidence, judged
 from clearline.answer.fit import Fit
 from clearline.answer.phone_graph import PhoneGraph, Spelling, phone_graph
@@ -26,9 +25,11 @@ from clearline.search.viterbi import Hypothesis, Limits, Search
 
 _LIMITS = Limits(beam=32, alternative_beam=13, faintest=-14, certain=6, kept=6, kept_between=16, live=400)
 _WHOLE_ANSWERS, _OTHERS, _FROM_WORDS = 16, 4, 8  # proposals
-_WORD_WEIGHT = 1.0  # the whole-word network's say, against the phone network's
-_PHONE_BONUS = 0.0
-_TEMPERATURE = 1.0
+_WORD_WEIGHT = 0.7  # the whole-word network's say, against the phone network's
+_PHONE_WEIGHT = 1.0
+_WORD_PENALTY = 0.3
+_DISTRUST = 1.0
+_MISFIT = 1.0
 _MARGIN = 8  # frames scored on either side of what any proposal covers
 
 _graphs: WeakKeyDictionary[Grammar, LRUCache[tuple[Phones, str], PhoneGraph]] = WeakKeyDictionary()
@@ -64,7 +65,7 @@ class PhoneListener:
         readings, evidence, gaps = self.weigh(heard)
         if evidence is None:
             return Verdict(readings, 0.0, [])
-        confidence = sigmoid(float(judged(self._phones.judge, np.array(evidence))))
+        confidence = round(float(judged(self._phones.judge, np.array(evidence))), 6)
         # The answer's doubt is shared among its words, by their gaps and their rivals.
         blame = [
             0.1 + gap - 3 * math.log(max(share, 1e-3))
@@ -94,8 +95,14 @@ class PhoneListener:
         sequences = [proposal.spellings for proposal in proposals]
         phone_scores = phones.score(sequences)
         word_scores = words.score(sequences) if words else np.zeros(len(sequences))
-        lengths = np.array([sum(len(spelling.columns) for spelling in sequence) for sequence in sequences])
-        sound = (phone_scores + _WORD_WEIGHT * word_scores + _PHONE_BONUS * lengths) / _TEMPERATURE
+        lengths = np.array(list(map(len, sequences)))
+        # A voice that fits no proposal is one that the phone network hears badly.
+        likeliest = int(phone_scores.argmax())
+        misfit = -phone_scores[likeliest] / (
+            3 + sum(len(spelling.columns) for spelling in sequences[likeliest])
+        )
+        trust = _PHONE_WEIGHT / (1 + _DISTRUST * misfit)
+        sound = trust * phone_scores + _WORD_WEIGHT * word_scores - _WORD_PENALTY * lengths
         each = list(map(self._reading, proposals, (sound - sound.max()).tolist()))
         readings = merged(each)
         if not readings[0].words:
@@ -133,9 +140,13 @@ class PhoneListener:
         return Proposal((*before, *(self._graph.spellings[index] for index in known), *after), cost, cost)
 
     def _reading(self, proposal: Proposal, sound: float) -> Reading:
-        said = [spelling.word for spelling in proposal.spellings if not spelling.aside]
+        said = [
+            word for spelling in proposal.spellings if not spelling.aside for word in spelling.word.split()
+        ]
         meaning = self._grammar.meaning(said) if said else None
-        cost = meaning.cost + proposal.aside_cost if meaning else proposal.cost + self._grammar.misfit
+        cost = (
+            meaning.cost + proposal.aside_cost if meaning else proposal.cost + self._grammar.misfit + _MISFIT
+        )
         odds = math.exp(max(sound - cost, -700))
         return Reading(
             [Span(word, 0, 0) for word in said if word != GARBAGE], meaning, odds, odds, math.exp(sound)

@@ -5,14 +5,16 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from clearline.acoustic.interface import NOISE, OTHER_SPEECH, Phones, Topology
+from clearline.acoustic.interface import OTHER_SPEECH, Phones, Topology
 from clearline.answer.phone_graph import GARBAGE_PHONE, Spelling
 from clearline.search.chains import align, likelihoods
 from clearline.units import Doubles, Floats, Ints
 
 # The whole-word network often takes a word that it lacks for one that it knows, and sometimes the reverse.
 _UNKNOWN_AS_KNOWN = 0.3
-_KNOWN_AS_UNKNOWN = 0.05
+_KNOWN_AS_UNKNOWN = 1.0
+_UNKNOWN_AS_OTHER = 0.8
+_UNKNOWN_AS_REST = 0.3
 
 Chain = tuple[list[int], list[bool]]  # columns, and which are optional
 
@@ -56,20 +58,19 @@ class PhoneScorer:
 
 
 class WordScorer:
-    """Each run of words that the network lacks is one state, which matches other speech and silence."""
+    """A word that the network lacks is one state, which mostly matches other speech."""
 
     def __init__(self, values: Floats, topology: Topology) -> None:
         size, states = topology.word_states, topology.states
         self._states = {word: list(range(i * size, (i + 1) * size)) for i, word in enumerate(topology.words)}
         own = np.exp(values[:, :states], dtype=float)
         other = own[:, self._states.get(OTHER_SPEECH, [])].sum(axis=1, keepdims=True)
-        rest = own[:, [*self._states.get(NOISE, []), *range(states)[topology.silences]]].sum(
-            axis=1, keepdims=True
-        )
-        unknown = other + rest + _UNKNOWN_AS_KNOWN * (1 - other - rest)
-        self._probabilities: Doubles = np.hstack(
-            (own + _KNOWN_AS_UNKNOWN * other, rest + _KNOWN_AS_UNKNOWN * other, unknown)
-        )
+        rest = own[:, topology.quiet].sum(axis=1, keepdims=True)
+        others = np.delete(own, self._states.get(OTHER_SPEECH, []), axis=1).sum(axis=1, keepdims=True) + 1e-30
+        unknown = _UNKNOWN_AS_OTHER * other + _UNKNOWN_AS_REST * rest + _UNKNOWN_AS_KNOWN * (others - rest)
+        # What it takes for other speech may be a damaged word, and it still knows which is likeliest.
+        known = np.hstack((own, rest)) * (1 + _KNOWN_AS_UNKNOWN * other / others)
+        self._probabilities: Doubles = np.hstack((known, unknown))
         self._rest, self._unknown = states, states + 1
         self.other_speech: Doubles = other[:, 0]
 
@@ -96,8 +97,9 @@ class WordScorer:
 
     def _chain(self, sequence: Sequence[Spelling]) -> Chain:
         columns = [self._rest]
-        for spelling in sequence:
-            states = self._states.get(spelling.word, [self._unknown])
+        for word in (word for spelling in sequence for word in spelling.word.split()):
+            states = self._states.get(word, [self._unknown])
+            # With a state for each, a run of them would gain from the many ways to divide it.
             if states != [self._unknown] or columns[-2:-1] != states:
                 columns += [*states, self._rest]
         return columns, [column == self._rest for column in columns]

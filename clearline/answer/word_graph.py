@@ -39,8 +39,11 @@ def _graph(topology: Topology, unexpected: tuple[bool, ...]) -> Graph:
     labels = [{NOISE: UNRECORDED, OTHER_SPEECH: ONCE}.get(word, ONCE + 1 + i) for i, word in enumerate(words)]
     arcs = Arcs(loop, loop, spelling, cost.astype(np.float32), np.array(labels, np.int32))
     silences = (0, topology.silence_states)
-    quiet = np.pad(np.repeat([word == NOISE for word in words], size), silences, constant_values=True)
     columns = Columns(
-        np.pad(topology.stay, silences), np.pad(topology.leave, silences), quiet, topology.silences, False
+        np.pad(topology.stay, silences),
+        np.pad(topology.leave, silences),
+        topology.quiet,
+        topology.silences,
+        False,
     )
     return expand(arcs, 1, [range(size * word, size * (word + 1)) for word in range(len(words))], columns)

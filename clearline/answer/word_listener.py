@@ -10,8 +10,7 @@ from itertools import dropwhile
 from statistics import fmean
 
 from clearline.acoustic.interface import OTHER_SPEECH, Topology
-from clearline.answer.curves import calibrated, logit, sigmoid
-from clearline.answer.meter import clipped_share
+from clearline.answer.curves import calibrated
 from clearline.answer.readings import (
     Heard,
     Reading,
@@ -29,8 +28,6 @@ from clearline.grammar.lead_ins import LEAD_INS
 _MOST_OTHER_SPEECH = (
     1.5  # times the answer's own length: "yes please" is a yes, a sentence with "for" is no 4
 )
-_LEAN_KEPT_BESIDE = 0.0
-_CLIPPING_COST = 4.0  # log odds, were every sample clipped
 
 
 class WordListener:
@@ -60,8 +57,6 @@ class WordListener:
         if check == "checksum" and check in curves:
             # Nearly all cards that pass are right, which draws the curve too high for the doubtful few.
             confidence = min(confidence, round(share, 6))
-        if clipped := clipped_share(heard.sound):
-            confidence = sigmoid(logit(confidence) - _CLIPPING_COST * clipped)
         each = zip(word_support(readings), damages, strict=True)
         return Verdict(
             readings, confidence, [max(confidence, calibrated(*word, curves["word"])) for word in each]
@@ -81,7 +76,8 @@ class WordListener:
         fitting = words and whole - own <= _MOST_OTHER_SPEECH * own
         meaning = grammar.meaning([span.word for span in words]) if fitting else None
         rank = math.exp(odds - (meaning.cost if meaning else grammar.misfit))
-        # The search leans away from what the grammar does not expect, and confidence must not.
-        leaned = min(3, sum(not grammar.expects(span.word) for span in spans))
-        lean = self._topology.other_speech_cost * leaned
+        # The search leans away from what the grammar does not expect. Confidence takes the lean back, or any
+        # word would be a digit; but amid an answer's words, other speech really is the rarer thing.
+        unexpected = sum(not grammar.expects(span.word) for span in spans)
+        lean = self._topology.other_speech_cost * min(unexpected, 3) * (len(spans) - unexpected <= 1)
         return Reading(words, meaning, rank, rank * math.exp(lean), math.exp(odds), len(spans) - len(words))

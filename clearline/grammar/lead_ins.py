@@ -1,4 +1,4 @@
-"""What callers say around any answer. None holds a number or a negation, so any may be skipped."""
+"""What callers say around any answer, or instead of one. What may be skipped holds no number or negation."""
 
 HESITATIONS = ("um", "uh")
 
@@ -17,3 +17,8 @@ LEAD_INS = (
     *(f"{whose} {thing} is" for whose in ("my", "the") for thing in _THINGS.split(", ")),
 )
 SIGN_OFFS = ("please", "thanks", "thank you", "i think")
+# What callers say instead of an answer. Some sound like one, so they must compete with it.
+STALLS = (
+    "one second, one moment, one minute, just a second, just a moment, just a minute, hold on, hang on, "
+    "wait, not yet, not now, not sure, i'm not sure, i don't know, no idea, what, sorry, pardon, excuse me"
+).split(", ")

@@ -16,8 +16,8 @@ GRAMMAR = f"digits?length={len(SAMPLE_TEXT.split())}"
 METHODS = (
     Options(model="classic", compensation="none"),
     Options(model="classic", compensation="frc-afop"),
-    Options(model="neural", compensation="none"),
-    Options(model="neural", compensation="auto"),
+    Options(model="english", compensation="none"),
+    Options(model="english", compensation="auto"),
 )
 _PACKETS_A_SECOND = 50
 

@@ -19,6 +19,7 @@ from clearline_server.catalogue import Catalogue
 
 _PACKET_SAMPLES = 160
 _LOST_EVERY = 10
+_UNLISTED_NAME = "zorblat"  # runs the letter-to-sound model
 
 
 def warm_up(catalogue: Catalogue) -> None:
@@ -29,7 +30,7 @@ def warm_up(catalogue: Catalogue) -> None:
     variants = [
         *({"compensation": compensation} for compensation in get_args(Compensation)),
         *({"compensation": "frc-afop", "detector": detector} for detector in get_args(Detector)),
-        *({"grammar": grammar} for grammar in ("card", "boolean")),
+        *({"grammar": grammar} for grammar in ("card", "boolean", _UNLISTED_NAME)),
     ]
     for model in catalogue.models:
         for variant in variants:

@@ -19,7 +19,7 @@ def test_the_demo_shows_the_real_losses_and_errors(clearline):
         np.where(line.lost_packets, "x", ".")
     )
 
-    rows = re.findall(r"^(classic|neural) +(\S+) +(.*?) +[01]\.\d\d +(\d+)$", out, re.M)
+    rows = re.findall(r"^(classic|english) +(\S+) +(.*?) +[01]\.\d\d +(\d+)$", out, re.M)
     assert [row[1] for row in rows] == ["none", "frc-afop", "none", "auto"]
     for *_, heard, errors in rows:
         words = re.sub(r"\[no-\w+:?|]", " ", heard).split()

@@ -9,6 +9,7 @@ import pytest
 from clearline.acoustic.interface import FILLERS, Scores, Topology, curves
 from clearline.answer.decoder import Decoder
 from clearline.answer.meter import SILENT
+from clearline.grammar.builtins.digits import is_valid_card
 from clearline.options import Options
 from clearline.recognizer import Recognizer, advance
 from clearline.results import Final
@@ -270,3 +271,18 @@ def test_long_silence_keeps_no_history():
     decoder, minute = Decoder(TOPOLOGY, Options(), 0.0), frames(60)
     assert not [event for _ in range(20) for event in pushed(decoder, minute)]
     assert len(decoder._hearing.lost) <= 10 * 25
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_alternative_outranks_its_final(seed):
+    rng = np.random.default_rng(seed)
+    script = [dict(zip(rng.choice(WORDS, 4), rng.uniform(-6, 0, 4), strict=True)) for _ in range(3)]
+    for grammar in ("digits", "digits?length=3", "boolean"):
+        for final in finals(*script, grammar=grammar, alternatives=10):
+            assert all(other.confidence <= final.confidence for other in final.alternatives)
+
+
+def test_a_pause_after_a_valid_start_does_not_end_a_card():
+    start = next(f"453914880343{last}" for last in range(10) if is_valid_card(f"453914880343{last}"))
+    card = next(f"{start}12{last}" for last in range(10) if is_valid_card(f"{start}12{last}"))
+    assert [final.value for final in finals(start, 2.6, card[13:], 3, grammar="card")] == [card]

@@ -25,7 +25,7 @@ def clips():
     }
 
 
-def say(clips, text, gap=0.05):
+def spliced(clips, text, gap=0.05):
     return np.concatenate([np.pad(clips[word], (round(gap * 8000), 0)) for word in text.split()])
 
 
@@ -45,26 +45,26 @@ def held_out(shared, manifest):
 @pytest.mark.parametrize(("pace", "gap"), [(0.8, 0.4), (1.0, 0.05), (1.5, 0.0)])
 @pytest.mark.parametrize("text", ["zero zero zero zero", "one one two two"])
 def test_repeated_digits_keep_their_length(clips, text, pace, gap):
-    samples = change_pace(np.pad(say(clips, text, gap), 800), pace, 0.0, 0.0)
+    samples = change_pace(np.pad(spliced(clips, text, gap), 800), pace, 0.0, 0.0)
     assert clearline.transcribe(samples).text == text
 
 
 @pytest.mark.parametrize("flagged", [True, False])
 @pytest.mark.parametrize("word", ["one", "five", "nine", "zero"])
 def test_a_hole_does_not_double_a_digit(clips, word, flagged):
-    samples = say(clips, f"four {word} four")
+    samples = spliced(clips, f"four {word} four")
     hole = np.abs(np.arange(len(samples)) - len(samples) // 2 - 200) < 400
     assert finals(samples * ~hole, hole & flagged)[0].text == f"four {word} four"
 
 
-@pytest.mark.parametrize("model", ["neural", "classic"])
+@pytest.mark.parametrize("model", ["english", "neural", "classic"])
 def test_the_last_word_survives_an_abrupt_end(model):
     end = np.flatnonzero(np.abs(SAMPLE) > 0.02)[-1]
     assert clearline.transcribe(SAMPLE[:end], model=model).text == SAMPLE_TEXT
 
 
 def test_three_digits_are_never_a_pin(clips):
-    assert [final.status for final in finals(say(clips, "four one five"), grammar="digits?length=4")] == [
+    assert [final.status for final in finals(spliced(clips, "four one five"), grammar="digits?length=4")] == [
         "no-match"
     ]
 

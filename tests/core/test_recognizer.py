@@ -14,14 +14,14 @@ from clearline.results import Final
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 
 SAMPLE = read_audio(SAMPLE_PATH)
-both_models = pytest.mark.parametrize("model", ["neural", "classic"])
+every_model = pytest.mark.parametrize("model", ["english", "neural", "classic"])
 
 
 def timed_words(events):
     return [(w.word, w.start, w.end) for event in events if isinstance(event, Final) for w in event.words]
 
 
-@both_models
+@every_model
 @pytest.mark.parametrize(
     "change",
     [
@@ -97,7 +97,7 @@ def test_the_neural_model_looks_at_most_300_ms_ahead():
         assert heard - (scored + 1) * model.topology.step <= 0.3 * 8000
 
 
-@both_models
+@every_model
 @pytest.mark.parametrize("idle", ["zeros", "a-law", "hiss"])
 def test_a_minute_of_silence_gives_no_words_and_spoils_nothing(model, idle):
     minute = np.zeros(60 * 8000, np.float32)
@@ -113,7 +113,7 @@ def test_a_minute_of_silence_gives_no_words_and_spoils_nothing(model, idle):
     ] == SAMPLE_TEXT.split()
 
 
-@both_models
+@every_model
 def test_no_audio_is_no_input(model):
     assert [final.status for final in Recognizer(model=model).finish()] == ["no-input"]
 
@@ -123,7 +123,7 @@ def test_no_audio_is_no_input(model):
     [
         (lambda: Recognizer(grammer="card"), "unknown option 'grammer'"),
         (lambda: Recognizer(threshold=80), "threshold"),
-        (lambda: Recognizer(model="huge"), "not neural, classic or a model file"),
+        (lambda: Recognizer(model="huge"), "not english, neural, classic or a model file"),
         (lambda: Recognizer(model=str(SAMPLE_PATH)), "not a Clearline model"),
         (lambda: Recognizer(compensation="pmc"), "model=classic"),
         (lambda: Recognizer().push(np.zeros(5), np.zeros(4, bool)), "one flag for each sample"),

@@ -52,7 +52,7 @@ def test_an_allowed_origin_passes_the_preflight(strict):
 def test_a_client_chooses_among_loaded_models_and_names_no_file(strict, model_path):
     assert upload(strict, WAV, query={"model": "mine"}, headers=AUTHORIZED).status_code == 200
     error = upload(strict, WAV, query={"model": str(model_path)}, headers=AUTHORIZED).json()["error"]
-    assert error["message"].endswith("the models are neural, classic, mine")
+    assert error["message"].endswith("the models are english, neural, classic, mine")
     for path in SOCKETS[:2]:
         (error,) = converse(strict, [], f"{path}?model={model_path}", AUTHORIZED)
         assert "unknown model" in error["message"]

@@ -13,43 +13,77 @@ from clearline.acoustic.modelfile import ModelFile
 from clearline.acoustic.neural.inputs import PLANES
 from clearline.acoustic.neural.model import NeuralModel, word_model
 from clearline.acoustic.neural.network import Network
-from clearline.units import Floats, Ints
+from clearline.jit import kernel
+from clearline.units import Floats, Ints, Mask
+
+_LATEST_PHONE = 3  # steps by which a phone's peak may follow the speech that it belongs to
+_LEAST_SPEECH = 0.03
 
 
 @dataclass
 class _Memories:
     words: Floats
     phones: Memory
-    early: Floats  # word scores that wait for the phones', which look further ahead
+    recent: Floats  # word scores: a few past ones, then those that wait for the phones' longer look-ahead
 
 
 class BothNetworks:
-    """Both hear the same planes. A row of scores is the word states', then the phones'."""
+    """Both hear the same planes. A row of scores is the word states', then the phones'.
+
+    The whole-word network is far better at telling speech from knocks and typing, so where it hears no speech
+    the phones give way to the blank.
+    """
 
     delay, tail = PhoneNetwork.delay, TAIL
 
-    def __init__(self, words: Network, phones: PhoneNetwork) -> None:
-        self._words, self._phones = words, phones
+    def __init__(self, words: Network, phones: PhoneNetwork, speech: Mask) -> None:
+        """`speech` says which word states are speech."""
+        self.words, self.phones, self._speech = words, phones, speech.astype(np.float32)
 
     def new_memory(self) -> _Memories:
-        early = np.zeros((self.delay - self._words.delay, self._words.states), np.float32)
-        return _Memories(self._words.new_memory(), self._phones.new_memory(), early)
+        rows = _LATEST_PHONE + self.delay - self.words.delay
+        recent = np.full((rows, self.words.states), -30, np.float32)
+        return _Memories(self.words.new_memory(), self.phones.new_memory(), recent)
 
     def forward(self, planes: Floats, steps: Ints, memories: Sequence[_Memories]) -> Floats:
-        words = self._words.forward(planes, steps, [memory.words for memory in memories])
+        words = self.words.forward(planes, steps, [memory.words for memory in memories])
         frames = planes.reshape(len(planes), planes.shape[1] * PLANES)
-        phones = self._phones.forward(frames, steps, [memory.phones for memory in memories])
-        start = 0
-        for memory, count in zip(memories, steps.tolist(), strict=True):
-            waiting = np.concatenate((memory.early, words[start : start + count]))
-            words[start : start + count], memory.early = waiting[:count], waiting[count:].copy()
-            start += count
-        any_phone = np.log(np.exp(phones[:, 1:]).sum(axis=1, keepdims=True) + np.float32(1e-30))
-        return np.hstack((words, phones, any_phone))
+        phones = self.phones.forward(frames, steps, [memory.phones for memory in memories])
+        recent = np.stack([memory.recent for memory in memories])
+        scores = _joined(words, phones, steps, recent, self._speech)
+        for memory, own in zip(memories, recent, strict=True):
+            memory.recent[:] = own
+        return scores
+
+
+@kernel
+def _joined(words: Floats, phones: Floats, steps: Ints, recent: Floats, speech: Floats) -> Floats:
+    states, kept = words.shape[1], recent.shape[1]
+    out, first = np.empty((len(words), states + phones.shape[1] + 1), np.float32), 0
+    for stream in range(len(steps)):
+        line = np.concatenate((recent[stream], words[first : first + steps[stream]]))
+        speaking = (np.exp(line) * speech).sum(axis=1)
+        for t in range(steps[stream]):
+            row, own = out[first + t], phones[first + t]
+            gate = np.log(max(speaking[t : t + kept + 1].max(), _LEAST_SPEECH))
+            any_phone = np.log(np.exp(own[1:]).sum() + 1e-30) + gate
+            total = np.logaddexp(own[0], any_phone)
+            for i in range(states):
+                row[i] = line[t + _LATEST_PHONE, i]
+            for i in range(len(own)):
+                row[states + i] = own[i] + (gate if i else 0) - total
+            row[-1] = any_phone - total
+        for t in range(kept):
+            for i in range(states):
+                recent[stream, t, i] = line[steps[stream] + t, i]
+        first += steps[stream]
+    return out
 
 
 def from_file(file: ModelFile) -> NeuralModel:
     mel, words, topology = word_model(file.settings["word_model"], part(file.tensors, "words"))
-    network = BothNetworks(words, PhoneNetwork(part(file.tensors, "phones"), mel.bands * PLANES))
+    network = BothNetworks(
+        words, PhoneNetwork(part(file.tensors, "phones"), mel.bands * PLANES), ~topology.quiet
+    )
     phones = Phones(UNITS, topology.states, part(file.tensors, "judge"))
     return NeuralModel(mel, network, replace(topology, phones=phones))

@@ -14,6 +14,8 @@ from clearline.grammar.limits import MOST_DIGITS, bad
 from clearline.grammar.rules import Repeat, either, maybe, rare, series
 
 SEPARATOR_COST = 3.0
+# Letters and digits come in runs, which is all that tells "sixty" from "six t".
+TO_DIGITS_COST, TO_LETTERS_COST = 1.0, 3.0
 _ANY = ascii_uppercase + digits
 _CLASSES = {"A": ascii_uppercase, "9": digits, "X": _ANY}
 _SLOT = re.compile(r"([A9X]|\[(?:\w-\w|\w)+\])(?:\{([0-9]{1,2})\})?", re.ASCII)
@@ -27,8 +29,10 @@ _MOST_PATTERN_CHARACTERS = 1000
 def _forms(oh_after_letter: bool) -> Forms:
     later = digit_groups(leading_oh=oh_after_letter)
     unit = either(letter(), rare(SEPARATOR_COST, "dash|hyphen|slash|apostrophe"))
-    rest = Repeat(series(unit, maybe(later)), 0, None)
-    return Forms(either(series(digit_groups(), rest), Repeat(series(unit, maybe(later)), 1, None)))
+    letters = Repeat(unit, 1, None)
+    runs = Repeat(series(rare(TO_DIGITS_COST, later), rare(TO_LETTERS_COST, letters)), 0, None)
+    from_letters = series(letters, runs, maybe(rare(TO_DIGITS_COST, later)))
+    return Forms(either(from_letters, series(digit_groups(), maybe(rare(TO_LETTERS_COST, from_letters)))))
 
 
 class Alphanumeric(Builtin):

@@ -112,7 +112,9 @@ class Batches(Dataset[Batch]):
         )
         self._draws = draws / draws.sum()
         # With a little hiss, so that no excerpt is silent.
-        talk = [(x / (x.std() + 1e-9) + rng.normal(0, 1e-3, len(x))).astype("f4") for own in samples for x in own]
+        talk = [
+            (x / (x.std() + 1e-9) + rng.normal(0, 1e-3, len(x))).astype("f4") for own in samples for x in own
+        ]
         self._talk, self._lines = np.concatenate(talk), Lines(noises, talk, seed)
 
     def __getitem__(self, step: int) -> Batch:
@@ -121,7 +123,7 @@ class Batches(Dataset[Batch]):
         planes, units, room, misfits = [], [], self._room * STEP, 0
         while misfits < 8 and room > RATE:
             x, words = self._corpora[rng.choice(len(self._draws), p=self._draws)].draw(rng)
-            if len(x) + _TAIL + STEP > room:
+            if len(x) + _TAIL + STEP > room and planes:
                 misfits += 1
                 continue
             if rng.random() < _NO_SPEECH:

@@ -13,7 +13,7 @@ from clearline.acoustic.english.weights import prefixed
 from clearline.acoustic.interface import AcousticModel, Scores, Topology
 from clearline.acoustic.loading import open_model
 from clearline.acoustic.modelfile import ModelFile
-from clearline.answer.evidence import Evidence, judged
+from clearline.answer.evidence import Evidence
 from clearline.answer.meter import Meter
 from clearline.answer.phone_listener import PhoneListener
 from clearline.answer.readings import Heard
@@ -26,8 +26,13 @@ from clearline_lab.corpus import Utterance
 from clearline_lab.english.questions import Question, questions
 
 _FEWEST_ANSWERS = 3000  # a smaller sample would fit a worse judge than the one that the model came with
-_HIDDEN = 8
-_SHRINKAGE = 2.0
+_TESTS, _STARTS = 3, 3
+_SHRINKAGE = 1.0
+# Worse evidence may never raise confidence, whatever a sample suggests. The rest only set the scene.
+_SIGNS = tuple(
+    {"margin": 1, "phones": 0, "blur_a_phone": 0, "known_share": 0, "damage": 0}.get(name, -1)
+    for name in Evidence._fields
+)
 
 
 class Take(NamedTuple):
@@ -43,12 +48,9 @@ def fit_judge(path: Path, held_out: Sequence[Utterance], noises: Mapping[str, Se
     """Rewrite the model file with a new judge, or return False if there is too little speech."""
     file = ModelFile.read(path)
     model = open_model(file)
-    trials = [
-        trial
-        for take in takes(model, questions(model, held_out) if held_out else [], noises)
-        for grammar in take.question.grammars
-        if (trial := _trial(model.topology, take, compile_grammar(grammar)))
-    ]
+    heard = takes(model, questions(model, held_out) if held_out else [], noises)
+    found = (trial(model.topology, take, grammar) for take in heard for grammar in take.question.grammars)
+    trials = list(filter(None, found))
     if len(trials) < _FEWEST_ANSWERS:
         return False
     evidence, right = map(np.array, zip(*trials, strict=True))
@@ -77,9 +79,10 @@ def meant(grammar: Grammar, words: Sequence[str]) -> Meaning | None:
     return next(filter(None, (grammar.meaning(words[start:]) for start in starts)), None)
 
 
-def _trial(topology: Topology, take: Take, grammar: Grammar) -> tuple[Evidence, bool] | None:
+def trial(topology: Topology, take: Take, text: str) -> tuple[Evidence, bool] | None:
     """Of the best guess, if that is an answer."""
     assert topology.phones is not None
+    grammar = compile_grammar(text)
     listener = PhoneListener(topology, topology.phones, grammar, "")
     for search in listener.searches:
         search.advance(take.scores.values, take.scores.lost)
@@ -88,35 +91,27 @@ def _trial(topology: Topology, take: Take, grammar: Grammar) -> tuple[Evidence, 
     return (evidence, truth is not None and guess.value == truth.value) if evidence and guess else None
 
 
-def fit(evidence: Doubles, right: Doubles) -> dict[str, Floats]:
-    """Logistic regression with one small hidden layer beside it."""
-    count = evidence.shape[1]
-    scaling = {"mean": evidence.mean(axis=0), "spread": evidence.std(axis=0) + 0.05}
-    x = (evidence - scaling["mean"]) / scaling["spread"]
+def fit(evidence: Doubles, right: Doubles, signs: Sequence[int] = _SIGNS) -> dict[str, Floats]:
+    """A product of logistic tests, by maximum likelihood. A sign keeps a field's weights to one side."""
+    mean, spread = evidence.mean(axis=0), evidence.std(axis=0) + 0.05
+    x = np.column_stack(((evidence - mean) / spread, np.ones(len(evidence))))
 
-    def judge(weights: Doubles) -> dict[str, Doubles]:
-        hidden, offsets, output, direct, bias = np.split(
-            weights, np.cumsum([count * _HIDDEN, _HIDDEN, _HIDDEN, count])
+    def cost(flat: Doubles) -> tuple[float, Doubles]:
+        weights = flat.reshape(-1, _TESTS)
+        passing = expit(x @ weights)
+        chance = np.clip(passing.prod(axis=1), 1e-9, 1 - 1e-9)
+        misfit = (
+            -np.log(np.where(right, chance, 1 - chance)).sum() + _SHRINKAGE * np.square(weights[:-1]).sum()
         )
-        return scaling | {
-            "hidden": hidden.reshape(count, -1),
-            "offsets": offsets,
-            "output": output,
-            "direct": direct,
-            "bias": bias,
-        }
+        slope = x.T @ (((chance - right) / (1 - chance))[:, None] * (1 - passing))
+        slope[:-1] += 2 * _SHRINKAGE * weights[:-1]
+        return float(misfit), slope.ravel()
 
-    def cost(weights: Doubles) -> tuple[float, Doubles]:
-        parts = judge(weights)
-        odds, hidden = judged(parts, evidence), np.tanh(x @ parts["hidden"] + parts["offsets"])
-        error = expit(odds) - right
-        inner = np.outer(error, parts["output"]) * (1 - hidden**2)
-        slope = np.concatenate(
-            [(x.T @ inner).ravel(), inner.sum(axis=0), error @ hidden, error @ x, [error.sum()]]
-        )
-        misfit = np.logaddexp(0, (1 - 2 * right) * odds).sum()
-        return float(misfit + _SHRINKAGE * weights @ weights), slope + 2 * _SHRINKAGE * weights
-
-    start = np.random.default_rng(0).normal(0, 0.2, (count + 2) * _HIDDEN + count + 1)
-    fitted = minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 400}).x
-    return {name: value.astype(np.float32) for name, value in judge(fitted).items()}
+    sides = np.repeat([*signs, 0], _TESTS)
+    bounds = [(0 if side > 0 else None, 0 if side < 0 else None) for side in sides]
+    starts = np.random.default_rng(0).uniform(0, 0.5, (_STARTS, len(sides))) * sides
+    starts[:, -_TESTS:] = 2
+    fits = (minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds) for start in starts)
+    weights = min(fits, key=lambda one: one.fun).x.reshape(-1, _TESTS)
+    plain = weights[:-1] / spread[:, None]
+    return {"weights": plain.astype(np.float32), "offsets": (weights[-1] - mean @ plain).astype(np.float32)}

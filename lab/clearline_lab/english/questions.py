@@ -97,9 +97,9 @@ class _NearMisses:
         return " ".join(changed)
 
     def variants(self, words: Sequence[str]) -> str:
-        """A list that is like a grammar with slots. One time in five it lacks what was said."""
+        """A list that is like a grammar with slots. One time in ten it lacks what was said."""
         listed = [self.one(words) for _ in range(self._rng.integers(3, 16))]
-        return "|".join(listed + [" ".join(words)] if self._rng.random() < 0.8 else listed[:2])
+        return "|".join(listed + [" ".join(words)] if self._rng.random() < 0.9 else listed[:2])
 
 
 def _menus(

@@ -45,7 +45,7 @@ def train_english(
     earlier = ModelFile.read(recipe.start_from or bundled_path("english"))
     if earlier.kind != "english":
         raise ClearlineError("bad-model", f"{recipe.start_from} is not an english model")
-    network = from_whisper(recipe.whisper) if recipe.whisper else _network_of(earlier)
+    network = from_whisper(recipe.whisper) if recipe.whisper else network_of(earlier)
     start = {name: weight.clone() for name, weight in network.state_dict().items()}
     units = spell((word for own, _ in corpora for u in own for word in u.words), recipe.pronunciations)
     batches = Batches(corpora, units, noises, recipe.batch_seconds, recipe.seed)
@@ -86,7 +86,7 @@ def _as_it_is(batch: Any) -> Any:
     return batch
 
 
-def _network_of(file: ModelFile) -> PhoneNetwork:
+def network_of(file: ModelFile) -> PhoneNetwork:
     weights = part(file.tensors, "phones")
     network = PhoneNetwork(MEL.bands * PLANES, len(weights["first.bias"]))
     network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
