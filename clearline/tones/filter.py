@@ -44,7 +44,8 @@ class ToneFilter:
         ready = end if last else (heard - held) * HOP
         if last and self._state["hz"][0]:
             out[heard * HOP :] = 0
-        self._samples, self._out, self._lost = (a[ready:end].copy() for a in (samples, out, lost))
+        self._samples, self._out = samples[ready:end].copy(), out[ready:end].copy()
+        self._lost = lost[ready:end].copy()
         press = self._follow(key) if key or self._press else None
         start, self._early = self._early, max(self._early - ready, 0)
         return Audio(out[start:ready], lost[start:ready], last), end - before, press

@@ -55,7 +55,7 @@ def subtract(
     for k in range(1, BINS - 1):
         if notched[k]:
             cosine, sine = _project(samples, window, basis[k])
-            power += cosine**2 + sine**2
+            power += float(cosine**2 + sine**2)
             at = 2 * (now * BINS + k) % (len(_HISS) - 1)
             a, b, cosines, sines = level * _HISS[at], level * _HISS[at + 1], basis[k, 0], basis[k, 1]
             for i in range(WINDOW):

@@ -42,7 +42,7 @@ FRAME = np.dtype(
 @cache
 def taper() -> Floats:
     """A Hann window whose copies, one hop apart, add up to 1."""
-    return (np.sin(np.pi * (np.arange(WINDOW) + 0.5) / WINDOW) ** 2 / 1.5).astype(np.float32)
+    return np.asarray(np.sin(np.pi * (np.arange(WINDOW) + 0.5) / WINDOW) ** 2 / 1.5, np.float32)
 
 
 @kernel
