@@ -1,13 +1,12 @@
 """Who may use the server: API keys, and the origins of browsers' pages."""
 
-import hmac
-from hashlib import sha256
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from clearline.errors import ClearlineError
+from clearline_server.admit import Keys
 from clearline_server.problems import refuse
 from clearline_server.settings import Settings, is_loopback
 
@@ -22,7 +21,7 @@ class Access:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._origins = settings.allow_origin
-        self._digests = [_digest(key) for key in settings.api_key]
+        self._keys = Keys(settings.api_key)
         self._trusts_loopback = not (settings.api_key or settings.allow_unauthenticated)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -53,8 +52,6 @@ class Access:
         return not self._trusts_loopback or is_loopback(parts.hostname or "")
 
     def _check_key(self, connection: HTTPConnection) -> None:
-        if not self._digests:
-            return
         scheme, _, key = connection.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             key = (
@@ -62,20 +59,10 @@ class Access:
                 if connection.scope["type"] == "websocket"
                 else ""
             )
-        given = _digest(key.strip())
-        if not sum(hmac.compare_digest(given, digest) for digest in self._digests):
-            message = (
-                "the API key is wrong" if key else "an API key is needed: send `Authorization: Bearer KEY`"
-            )
-            raise ClearlineError("unauthorized", message)
+        self._keys.check(key, "send `Authorization: Bearer KEY`")
 
 
 def _is_open(scope: Scope) -> bool:
     return scope["type"] == "http" and (
         scope["path"] in _OPEN_PATHS or scope["path"].startswith(_OPEN_FOLDER)
     )
-
-
-def _digest(key: str) -> bytes:
-    """Digests have one length, so comparing them does not reveal a key's."""
-    return sha256(key.encode()).digest()

@@ -2,10 +2,13 @@
 
 import asyncio
 import gc
+import signal
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from importlib.metadata import version
+from types import FrameType
 from typing import cast
 
 import anyio
@@ -19,7 +22,8 @@ from clearline.errors import ClearlineError
 from clearline_server.access import Access
 from clearline_server.logs import log, log_fault
 from clearline_server.problems import internal_error, refuse
-from clearline_server.routes import health, openai, page, recognize, stream, vosk
+from clearline_server.protocols import openai, recognize, stream, vosk
+from clearline_server.routes import health, page
 from clearline_server.service import Service
 from clearline_server.settings import Settings
 from clearline_server.warmup import warm_up
@@ -71,10 +75,30 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     # Our products are small, so more threads would only spin. Set last, once every BLAS is loaded.
     with threadpool_limits(1):
         beat = asyncio.create_task(service.scheduler.run())
+        _drain_on_signals(service)
         log("ready", url=service.settings.url, models=list(service.catalogue.models))
         yield
+        await service.admission.drained()  # uvicorn has waited only for its own connections
         beat.cancel()
     log("stopped")
+
+
+def _drain_on_signals(service: Service) -> None:
+    """uvicorn tells an application of a shutdown only at its end. It puts the handlers back itself."""
+    if threading.current_thread() is not threading.main_thread():
+        return
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    seen: list[int] = []
+
+    def drain(number: int, frame: FrameType | None) -> None:
+        is_forced = bool(seen) and number == signal.SIGINT
+        seen.append(number)
+        service.admission.drain(0 if is_forced else service.settings.drain_seconds)
+        if callable(handler := handlers[signal.Signals(number)]):
+            handler(number, frame)
+
+    for number in handlers:
+        signal.signal(number, drain)
 
 
 async def _on_error(request: Request, error: Exception) -> Response:

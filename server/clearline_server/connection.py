@@ -16,12 +16,10 @@ from clearline.results import Error
 from clearline_server.access import KEY_PARAMETER
 from clearline_server.catalogue import Choice
 from clearline_server.limits import Chatter
-from clearline_server.logs import log, log_fault
-from clearline_server.metrics import CALLS
+from clearline_server.logs import log_fault
 from clearline_server.problems import internal_error, problem_of, refuse
 from clearline_server.service import service_of
 
-_ADMITTING_LAG_SECONDS = 0.5
 _FAREWELL_SECONDS = 5
 _LONGEST_CLOSE_REASON = 123  # bytes, by RFC 6455
 _CHARACTERS_PER_MESSAGE = 32_768  # a longer one, such as a large grammar, counts as several
@@ -68,20 +66,17 @@ class Connection:
     ) -> None:
         """Admit the call, let `converse` run it, and close it."""
         try:
-            self.service.check_room(_ADMITTING_LAG_SECONDS)
+            self.service.admission.check_room()
         except ClearlineError as error:
             await self.socket.send_denial_response(refuse(self.socket, error))
             return
-        started, outcome = time.monotonic(), "disconnected"
         with suppress(WebSocketDisconnect, TimeoutError):
-            with self.service.calls.take():
+            with self.service.admission.call(protocol) as ticket:
                 await self.socket.accept(subprotocol)
                 failure = await self._converse(converse)
-            outcome = failure.code if failure else "completed"
+                ticket.outcome = failure.code if failure else "completed"
             async with asyncio.timeout(_FAREWELL_SECONDS):
                 await self._close(failure)
-        CALLS.labels(protocol, outcome).inc()
-        log("call", protocol=protocol, outcome=outcome, seconds=round(time.monotonic() - started, 2))
 
     async def _converse(self, converse: Callable[["Connection"], Awaitable[None]]) -> ClearlineError | None:
         try:

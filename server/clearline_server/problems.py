@@ -6,8 +6,7 @@ from starlette.responses import JSONResponse
 
 from clearline.errors import ClearlineError
 from clearline.results import Problem
-from clearline_server.logs import log
-from clearline_server.metrics import REFUSALS
+from clearline_server.admit import count_refusal
 
 OPENAI_PATH = "/v1/audio/transcriptions"
 _STATUSES = {
@@ -54,8 +53,7 @@ def status_of(code: str, otherwise: int = 400) -> int:
 
 def refuse(connection: HTTPConnection, error: ClearlineError) -> JSONResponse:
     """Count, log and answer a request or a WebSocket handshake that we turn away."""
-    REFUSALS.labels(error.code).inc()
-    log("refused", code=error.code)
+    count_refusal(error)
     return problem_response(connection, error)
 
 

@@ -4,8 +4,8 @@ import asyncio
 
 from starlette.requests import HTTPConnection
 
-from clearline.errors import ClearlineError
 from clearline.recognizer import Recognizer
+from clearline_server.admit import Admission
 from clearline_server.catalogue import Catalogue, Choice
 from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
@@ -20,6 +20,7 @@ class Service:
         self.catalogue = Catalogue(settings)
         self.calls = Slots("calls", settings.max_calls)
         self.scheduler = Scheduler(self.calls)
+        self.admission = Admission(self.calls, self.scheduler)
         self.uploads = Slots("uploads", settings.max_uploads)
         self.ports = Slots("ports", settings.max_udp_ports)
         # Decoded audio can be far larger than its file, so few uploads hold any at a time.
@@ -29,12 +30,6 @@ class Service:
         """Compile the grammar into its cache, or refuse it. That cannot be sliced, so a thread does it."""
         await asyncio.to_thread(Recognizer, *choice)
         return choice
-
-    def check_room(self, most_lag: float) -> None:
-        """Raise `busy` unless there is room for another call. Costly calls fill the core before the limit."""
-        self.calls.check()
-        if self.scheduler.lag > most_lag:
-            raise ClearlineError("busy", "the server is running late with the calls that it has")
 
 
 def service_of(connection: HTTPConnection) -> Service:

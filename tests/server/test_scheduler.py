@@ -141,6 +141,6 @@ def test_the_servers_own_stall_is_lag_and_not_the_callers_silence():
 def test_a_server_that_runs_late_has_no_room_below_its_limit():
     service = Service(Settings())
     service.scheduler.lag = 0.3
-    service.check_room(most_lag=0.5)
+    service.admission.check_room(most_lag=0.5)
     with pytest.raises(ClearlineError, match="running late"):
-        service.check_room(most_lag=0.1)
+        service.admission.check_room(most_lag=0.1)

@@ -1,1 +1,1 @@
-"""One module for each protocol: thin drivers over the core."""
+"""What the server says about itself: its health, its metrics and its page."""

@@ -30,7 +30,7 @@ async def health() -> Health:
 async def readiness(request: Request) -> Response | Health:
     """Able to take another call: below the call limit, and keeping up with those it has."""
     try:
-        service_of(request).check_room(_READY_LAG_SECONDS)
+        service_of(request).admission.check_room(_READY_LAG_SECONDS)
     except ClearlineError as error:
         return problem_response(request, error)
     return Health()
