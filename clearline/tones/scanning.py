@@ -27,7 +27,7 @@ _GONE = 1e-3  # of the power that a tone had when it was found
 # Speech under a tone is this much of the tone's power, and this far above the line's noise for some frames.
 _UNDER, _ABOVE_FLOOR, _SPOKEN_FRAMES = (_NOTHING_ELSE, 10.0), 8.0, 5
 _FIRST_FORMANT_HZ = 900.0  # a notch above this leaves a word easy to know
-_COVER_FRAMES = 25  # for which a word may go on unheard
+_COVER_FRAMES = 50  # a whole word, since one is known to be there and little of it may have been heard
 _FLOOR_RISE, _FLOOR_SMOOTHING, _LOWEST_FLOOR = 1.02, 0.1, 1e-9
 
 STATE = np.dtype(
@@ -82,6 +82,8 @@ def scan(
                 if (steady or is_beating(frames, state.now, state.run)) and not is_in_a_series(power, frame):
                     _begin(state, frames, t, tops[lane], work)
                     state.drift = _DRIFT_HZ if steady and frame.band < _ONE_LINE * frame.power else _NEAR_HZ
+            if state.covering:
+                work.covered[t], state.covering = True, state.covering - 1
             state.now += 1
             state.held = min(state.held + 1, max(state.run, _EDGE + _MISSES if state.hz else 0))
             if key:
@@ -139,7 +141,7 @@ def _begin(state: Any, frames: NDArray[Any], t: int, top: int, work: Work) -> No
     heard = work.samples[max(first + 2, t - 4) * HOP : t * HOP + WINDOW]
     find_lines(heard, top, work.window, work.basis, work.notched)
     state.hz, state.power = frame.hz, frame.power
-    state.age = state.misses = state.spoken = state.covering = 0
+    state.age = state.misses = state.spoken = 0
     work.out[first * HOP : t * HOP + WINDOW] = work.samples[first * HOP : t * HOP + WINDOW]
     for at in range(first, t + 1):
         _remove(state, frames[(state.now - t + at) % REMEMBERED], at, state.now - t + at, work)
@@ -180,6 +182,4 @@ def _remove(state: Any, frame: Any, t: int, now: int, work: Work) -> None:
         state.spoken = state.spoken + 1 if spoken else 0
         if state.spoken >= _SPOKEN_FRAMES:
             state.covering = _COVER_FRAMES
-            work.covered[t - min(state.age - 1, _EDGE + _MISSES) : t] = True
-    if state.covering:
-        work.covered[t], state.covering = True, state.covering - 1
+            work.covered[t - min(state.age - 1, _EDGE + _MISSES) : t + 1] = True
