@@ -111,6 +111,9 @@ class Playout:
         self.undelivered += media.ticks * RATE / self._clock
         self._expected = (packet.timestamp + media.ticks) & TIMESTAMP_MASK
         self.last, self._audio_since_press = media, True
+        if media.comfort_noise:
+            self.deliver()
+            self.timeline.signalled = True
         return start
 
     def _signal(self, media: Media) -> None:

@@ -32,6 +32,10 @@ class Codec(ABC):
     # The timestamp units that a payload spans; a ClearlineError if it cannot be one of this codec's.
     ticks: Callable[[bytes], int]
 
+    def announces_silence(self, payload: bytes) -> bool:
+        """Whether the payload ends in the codec's own comfort noise."""
+        return False
+
     @abstractmethod
     def encoder(self, packet_samples: int) -> Encoder:
         """A function from each packet's samples to its payload."""

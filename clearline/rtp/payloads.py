@@ -20,9 +20,11 @@ PayloadTypes = Mapping[int, str]
 PAYLOAD_TYPES: PayloadTypes = MappingProxyType(
     {
         0: "pcmu",
+        3: "gsm",
         8: "pcma",
         9: "g722",
         13: COMFORT_NOISE,
+        18: "g729",
         96: "l16",
         101: DTMF,
         111: "opus",
@@ -80,7 +82,8 @@ def read_media(packet: RtpPacket, types: PayloadTypes, arrival: float = 0.0) -> 
         ticks = codec.ticks(packet.payload)
         if ticks > LONGEST_PACKET_SECONDS * codec.clock:
             raise bad_packet(f"a packet may hold at most {LONGEST_PACKET_SECONDS} s of audio")
-        return Media(packet, codec if ticks else None, ticks, arrival)
+        silence = codec.announces_silence(packet.payload)
+        return Media(packet, codec if ticks else None, ticks, arrival, comfort_noise=silence)
     if name == DTMF:
         return Media(packet, arrival=arrival, events=TelephoneEvent.parse(packet.payload))
     if name == COMFORT_NOISE:

@@ -50,7 +50,7 @@ def test_rtcp_is_recognised(data):
         (b"\x8f" + bytes(20), "longer than the packet"),
         (b"\x90" + bytes(11), "longer than the packet"),
         (b"\xa0" + bytes(11) + b"\x09", "longer than the packet"),
-        (bytes(RtpPacket(18, 0, 0, 0, b"a")), "payload type 18"),
+        (bytes(RtpPacket(4, 0, 0, 0, b"a")), "payload type 4"),
         (bytes(RtpPacket(0, 0, 0, 0, bytes(8001))), "at most 1 s"),
         (bytes(RtpPacket(96, 0, 0, 0, b"odd")), "even length"),
         (bytes(RtpPacket(101, 0, 0, 0, b"\x01")), "4 bytes"),
@@ -95,7 +95,7 @@ def test_steps_wrap():
 def test_payload_types_are_configurable():
     types = parse_payload_types(" 97 = OPUS, 96=telephone-event;")
     assert (types[97], types[96], types[0], payload_type("opus", types)) == ("opus", "dtmf", "pcmu", 97)
-    for bad in ("opus", "200=opus", "72=opus", "97=g729"):
+    for bad in ("opus", "200=opus", "72=opus", "97=ilbc"):
         with pytest.raises(ClearlineError):
             parse_payload_types(bad)
 
