@@ -56,7 +56,7 @@ class Final(BaseModel):
     mode: Literal["speech", "dtmf"] = "speech"
     reason: Reason
     time: float = Field(description="When the answer was declared over")
-    track: int = Field(0, description="Which channel of a recording, from 0")
+    track: int = Field(0, description="Which channel of a recording, or stream of a capture, from 0")
     words: list[Word] = Field(default_factory=list)
     alternatives: list[Alternative] = Field(default_factory=list)
     channel: ChannelCounts = Field(default_factory=ChannelCounts)
@@ -90,6 +90,21 @@ class Transcript(BaseModel):
     @classmethod
     def of(cls, file: str, finals: list[Final]) -> "Transcript":
         return cls(file=file, text=text_of(finals), finals=finals)
+
+
+class CapturedStream(BaseModel):
+    track: int
+    source: str
+    destination: str
+    ssrc: int
+    start: float = Field(description="Seconds into the capture, from which its finals' times count")
+    packets: int
+    payloads: list[str] = Field(default_factory=list)
+    problem: str | None = Field(None, description="Why it could not be played")
+
+
+class CaptureTranscript(Transcript):
+    streams: list[CapturedStream]
 
 
 def text_of(finals: Iterable[Final]) -> str:

@@ -16,6 +16,7 @@ from clearline.audio.resampling import resample
 from clearline.audio.samples import as_samples
 from clearline.audio.tracks import Tracks
 from clearline.call.session import Session, step_sessions
+from clearline.capture import is_capture
 from clearline.options import Options, validated
 from clearline.recognizer import BATCH_SAMPLES
 from clearline.results import Final, Transcript
@@ -27,9 +28,13 @@ _MOST_AT_ONCE = 32
 def transcribe(
     source: str | os.PathLike[str] | NDArray[Any], rate: int = RATE, **options: object
 ) -> Transcript:
-    """Recognise an audio file, or samples at `rate`, a column to a channel. The keywords are `Options`."""
+    """Recognise an audio file, a capture, or samples at `rate`, a column to a channel, with `Options`."""
     chosen = validated(Options, options)
     if isinstance(source, str | os.PathLike):
+        if is_capture(Path(source)):
+            from clearline.capture.playing import transcribe_capture  # deferred: dpkt is slow to import
+
+            return transcribe_capture(Path(source), chosen)
         name, tracks = os.fspath(source), read_tracks(Path(source))
     else:
         channels = np.transpose(source) if np.ndim(source) == 2 else np.asarray(source)[np.newaxis]

@@ -1,7 +1,7 @@
 """One connection's share of the settings: its own random draws, and its report."""
 
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, repeat
 from typing import Literal, get_args
 
 import numpy as np
@@ -22,8 +22,13 @@ class Line:
         self.report = Report(connection)
         self.shots = load_recording(settings.noise_file) if settings.noise_file else None
         self.background = load_recording(settings.background) if settings.background else None
-        self._trace = load_trace(settings.trace) if settings.trace else None
         self._generators: dict[Purpose, np.random.Generator] = {}
+        self._trace = load_trace(settings.trace, settings.trace_track) if settings.trace else None
+        self.longest_hold = 0.0  # in packets
+        if self._trace is not None:
+            start = int(self.rng("loss").integers(len(self._trace))) if connection else 0
+            self._trace = np.roll(self._trace, -start)
+            self.longest_hold = float(np.nan_to_num(self._trace).max())
 
     def rng(self, purpose: Purpose) -> np.random.Generator:
         """Each kind of damage draws apart, so adding noise does not change which packets are lost."""
@@ -38,13 +43,16 @@ class Line:
         """For each packet in turn, whether the line drops it."""
         rng = self.rng("loss")
         if self._trace is not None:
-            start = int(rng.integers(len(self._trace))) if self.report.connection else 0
-            yield from cycle(np.roll(self._trace, -start).tolist())
+            yield from cycle(np.isnan(self._trace).tolist())
         model = self.settings.loss_model
         bad = model.first_state(rng)
         while True:
             lost, bad = model.draw(rng, _DRAWN_AT_ONCE, bad)
             yield from lost.tolist()
+
+    def holds(self) -> Iterator[float]:
+        """For each packet in turn, how many packets' time the trace holds it up."""
+        return repeat(0.0) if self._trace is None else map(float, cycle(self._trace))
 
     def corrupt(self, payload: bytes, codec: Codec) -> bytes:
         """Bit errors, sparing the bytes that give the payload's duration."""

@@ -27,6 +27,7 @@ PRESETS: dict[str, dict[str, object]] = {
 RECORDING_ONLY = ("codec", "packet_ms", "fill")
 _PARTNERS = {
     "loss": ("burst",),
+    "trace": ("trace_track",),
     "noise": ("noise_rate", "sinr_db", "noise_ms"),
     "background": ("snr_db",),
     "stall_ms": ("stall_every_s",),
@@ -58,7 +59,12 @@ class LinkSettings(BaseModel):
         None, description="Mean packets in a run of losses; without it, losses are independent"
     )
     gemodel: str | None = Field(None, description="Loss in netem's terms, P R 1-H 1-K: '5% 30%'")
-    trace: Path | None = Field(None, description="Replay a file of 0 and 1 (1 is lost), or a folder of them")
+    trace: Path | None = Field(
+        None, description="Replay a file of 0 and 1 (1 is lost), a capture's loss and delay, or a folder"
+    )
+    trace_track: int | None = Field(
+        None, ge=0, description="Which stream of the capture; without it, the one that lost most"
+    )
 
     delay_ms: Milliseconds = Field(0, description="Constant delay")
     jitter_ms: Milliseconds = Field(0, description="Each packet takes up to this much longer")

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clearline.audio.files import read_audio, read_bytes
+from clearline.capture import is_capture
 from clearline.errors import ClearlineError
-from clearline.units import Floats, Mask
+from clearline.units import Doubles, Floats, Mask
 
 _COMMENT = re.compile(r"#(?!n/a|[a-z/0]+[!?]).*")  # but not a spreadsheet's #N/A or #VALUE!
 _CELL = re.compile(r"""[^\s,;|"'`\[\]]+""")
@@ -22,8 +23,9 @@ _WORDS = {"true": "1", "false": "0"}
 _CLUTTER = ("thumbs.db", "desktop.ini")
 
 
-def load_trace(path: Path) -> Mask:
-    return _load(_read_trace, _versions(path))
+def load_trace(path: Path, track: int | None = None) -> Doubles:
+    """For each packet, how many packets' time it was held up; NaN if it was lost."""
+    return _load(_read_trace, _versions(path), track)
 
 
 def load_recording(path: Path) -> Floats:
@@ -57,12 +59,18 @@ def format_trace(lost: Mask) -> bytes:
     return b"".join(b"1\n" if packet else b"0\n" for packet in lost.tolist())
 
 
-def _read_trace(path: Path) -> Mask:
+def _read_trace(path: Path, track: int | None) -> Doubles:
+    if is_capture(path):
+        from clearline_channel.captured import captured_delays  # deferred: dpkt is slow to import
+
+        return captured_delays(path, track)
+    if track is not None:
+        raise _bad_trace(f"{path}: trace_track chooses a stream of a capture, and this is not one")
     data = read_bytes(path)
     try:
         if b"\0" in data:
             raise _bad_trace("not UTF-8 text; save it as UTF-8")
-        return parse_trace(data.decode("utf-8-sig", errors="replace"))
+        return np.where(parse_trace(data.decode("utf-8-sig", errors="replace")), np.nan, 0)
     except ClearlineError as error:
         raise _bad_trace(f"{path}: {error}") from None
 
@@ -84,8 +92,10 @@ def _versions(path: Path) -> tuple[tuple[Path, int, int], ...]:
 
 
 @lru_cache(maxsize=8)
-def _load(read: Callable[[Path], NDArray[Any]], versions: tuple[tuple[Path, int, int], ...]) -> NDArray[Any]:
-    joined = np.concatenate([read(file) for file, _, _ in versions])
+def _load(
+    read: Callable[..., NDArray[Any]], versions: tuple[tuple[Path, int, int], ...], *how: object
+) -> NDArray[Any]:
+    joined = np.concatenate([read(file, *how) for file, _, _ in versions])
     joined.flags.writeable = False
     return joined
 

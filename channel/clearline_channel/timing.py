@@ -23,6 +23,7 @@ class Schedule(Generic[Item]):
         self._now = self._stall_end = 0.0
         self._next_stall = self._rng.exponential(self._settings.stall_every_s)
         self._packet_seconds = _USUAL_PACKET_SECONDS
+        self._holds = line.holds()
         self._sent = 0
         self._furthest = 0.0
 
@@ -40,12 +41,13 @@ class Schedule(Generic[Item]):
             self._report.stalls += 1
             self._stall_end = self._now + settings.stall_ms / 1000
             self._next_stall = self._stall_end + self._rng.exponential(settings.stall_every_s)
+        traced = next(self._holds) * self._packet_seconds
         if item is not None:
             self._sent += 1
-            self._hold(item, self._sent)
+            self._hold(item, self._sent, traced)
             if settings.duplicate and self._rng.random() < settings.duplicate:
                 self._report.duplicated += 1
-                self._hold(item, self._sent + 0.5)  # a copy has a fractional rank
+                self._hold(item, self._sent + 0.5, traced)  # a copy has a fractional rank
         arrived = []
         while self._held and (self._held[0][0] <= self._now or len(self._held) > _MOST_HELD):
             arrived.append(self._pop())
@@ -54,8 +56,8 @@ class Schedule(Generic[Item]):
     def drain(self) -> list[Item]:
         return [self._pop() for _ in range(len(self._held))]
 
-    def _hold(self, item: Item, rank: float) -> None:
-        settings, due = self._settings, self._now
+    def _hold(self, item: Item, rank: float, traced: float) -> None:
+        settings, due = self._settings, self._now + traced
         if settings.jitter_ms:
             due += self._rng.random() * settings.jitter_ms / 1000
         if settings.reorder and self._rng.random() < settings.reorder:
@@ -73,13 +75,15 @@ class Schedule(Generic[Item]):
 def missed_packets(line: Line) -> Iterator[bool]:
     """For each packet in turn, whether it is dropped, or too late for a receiver's jitter buffer."""
     settings = line.settings
-    if not (settings.jitter_ms or settings.reorder):
+    if not (settings.jitter_ms or settings.reorder or line.longest_hold):
         yield from line.losses()
     # This runs ahead of the packets asked for, so its counts stay out of the line's report.
     schedule: Schedule[Media] = Schedule(Line(settings, line.report.connection))
     buffer = JitterBuffer(_Unheard())
     in_time: set[int] = set()
-    look_ahead = int(settings.jitter_ms + settings.stall_ms) // settings.packet_ms + 4
+    look_ahead = (
+        int(settings.jitter_ms + settings.stall_ms) // settings.packet_ms + int(line.longest_hold) + 4
+    )
     for number, dropped in zip(count(), line.losses()):
         timestamp = number * settings.packet_samples & TIMESTAMP_MASK
         media = None if dropped else Media(RtpPacket(0, number & SEQUENCE_MASK, timestamp, 0, b""))

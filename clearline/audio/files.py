@@ -19,10 +19,12 @@ from clearline.errors import ClearlineError
 from clearline.outputs import write_file
 from clearline.units import RATE, Floats
 
-_WRITTEN = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".au": "AU", ".sph": "NIST"}
+WRITTEN = {".wav": "WAV", ".flac": "FLAC", ".aiff": "AIFF", ".au": "AU", ".sph": "NIST"}
 # libsndfile opens a file many times faster than FFmpeg, so it goes first on the containers that it knows.
 _LIBSNDFILE_SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"FORM", b".snd", b"NIST_1A", b"fLaC")
 _SIGNATURES = (*_LIBSNDFILE_SIGNATURES, b"OggS", b"ID3\x03\x00", b"ID3\x04\x00", b"\x1aE\xdf\xa3")
+# pcap in each byte order and time unit, and pcapng.
+CAPTURE_SIGNATURES = tuple(map(bytes.fromhex, ("a1b2c3d4", "d4c3b2a1", "a1b23c4d", "4d3cb2a1", "0a0d0d0a")))
 
 
 def read_tracks(source: Path | bytes, name: str = "", max_seconds: float | None = None) -> Tracks:
@@ -31,7 +33,7 @@ def read_tracks(source: Path | bytes, name: str = "", max_seconds: float | None 
         name = name or str(source)
         source = read_bytes(Path(source))
     try:
-        channels, is_cut = _assemble(_blocks(source, name), max_seconds)
+        channels, is_cut = _assemble(decode_blocks(source, name), max_seconds)
     except ClearlineError as error:
         raise ClearlineError(error.code, f"{name}: {error}" if name else error.message) from None
     return Tracks(separate(channels), is_cut)
@@ -61,10 +63,10 @@ def encode_audio(samples: Floats, suffix: str = ".wav") -> bytes:
     if suffix in WRITERS:
         encode, rate = WRITERS[suffix]
         return encode(resample(samples, RATE, rate))
-    if suffix not in _WRITTEN:
-        choices = ", ".join([*_WRITTEN, *WRITERS])
+    if suffix not in WRITTEN:
+        choices = ", ".join([*WRITTEN, *WRITERS])
         raise ClearlineError("bad-option", f"cannot write {suffix!r} files; the formats are {choices}")
-    soundfile.write(file := io.BytesIO(), to_int16(samples), RATE, "PCM_16", format=_WRITTEN[suffix])
+    soundfile.write(file := io.BytesIO(), to_int16(samples), RATE, "PCM_16", format=WRITTEN[suffix])
     return file.getvalue()
 
 
@@ -73,12 +75,19 @@ def within_full_scale(samples: Floats) -> Floats:
     return samples / np.float32(peak) if peak > 1 else samples
 
 
-def _blocks(data: bytes, name: str) -> Blocks:
+def is_headerless(data: bytes, name: str) -> bool:
+    return (
+        PurePath(name).suffix.lower() in READERS and not data.startswith(_SIGNATURES) and data[4:8] != b"ftyp"
+    )
+
+
+def decode_blocks(data: bytes, name: str) -> Blocks:
     if not data:
         raise ClearlineError("unreadable-audio", "the file is empty")
-    headerless = READERS.get(PurePath(name).suffix.lower())
-    if headerless and not data.startswith(_SIGNATURES) and data[4:8] != b"ftyp":
-        yield from headerless(data)
+    if data.startswith(CAPTURE_SIGNATURES):
+        raise ClearlineError("unreadable-audio", "it is a packet capture: use `clearline transcribe FILE`")
+    if is_headerless(data, name):
+        yield from READERS[PurePath(name).suffix.lower()](data)
         return
     data, is_cut = mend(data)
     if data.startswith(_LIBSNDFILE_SIGNATURES) and (first := next(blocks := libsndfile_blocks(data), None)):

@@ -12,9 +12,10 @@ from clearline.errors import ClearlineError
 COMMANDS = {
     "demo": "Stream a sample through a real server and a lossy link",
     "serve": "Run the recognition server",
-    "transcribe": "Recognise audio files in this process",
+    "transcribe": "Recognise audio files and packet captures in this process",
     "send": "Stream audio files or the microphone to a server",
     "parse": "Show what a grammar makes of typed answers",
+    "redact": "Silence the spoken and keyed numbers in a recording",
     "channel": "Run a lossy link between clients and a server",
     "degrade": "Damage an audio file as a bad line would",
     "train": "Train a model from labelled recordings",

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from clearline.results import Failure, Final, Transcript
+from clearline.results import CaptureTranscript, Failure, Final, Transcript
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON result for each file")]
 SOME_FILES_FAILED = 1
@@ -20,21 +20,26 @@ def print_results(results: Iterable[Transcript | Failure], as_json: bool, named:
         if isinstance(result, Failure):
             failed = True
             complain(result.error.message)
+        streams = result.streams if isinstance(result, CaptureTranscript) else []
+        for problem in filter(None, (stream.problem for stream in streams)):
+            failed = True
+            complain(f"{result.file}: {problem}")
         if as_json:
             print(result.model_dump_json(), flush=True)
         elif isinstance(result, Transcript):
-            text = describe(result.finals)
+            text = describe(result.finals, name_tracks=len(streams) > 1)
             print(f"{printable(result.file)}: {text}" if named else text, flush=True)
     if failed:
         raise typer.Exit(SOME_FILES_FAILED)
 
 
-def describe(finals: Iterable[Final]) -> str:
+def describe(finals: Iterable[Final], name_tracks: bool = False) -> str:
     """The words heard. A guess that was rejected is marked, so that nobody takes it for an answer."""
     turns = [
         (n, " ".join(map(_describe_one, turn))) for n, turn in groupby(finals, lambda final: final.track)
     ]
-    return " ".join(f"[track {number}] {text}" if len(turns) > 1 else text for number, text in turns)
+    name_tracks |= len(turns) > 1
+    return " ".join(f"[track {number}] {text}" if name_tracks else text for number, text in turns)
 
 
 def _describe_one(final: Final) -> str:

@@ -27,12 +27,12 @@ def batches(paths: Iterable[Path], most_files: int) -> Iterator[list[Source]]:
     batch: list[Source] = []
     size = 0
     for number, path in enumerate(paths):
-        name = _valid_text(str(path))
+        name = valid_text(str(path))
         try:
             batch.append(Source(number, name, data := read_bytes(path)))
             size += len(data)
         except ClearlineError as error:
-            batch.append(Source(number, name, ClearlineError(error.code, _valid_text(error.message))))
+            batch.append(Source(number, name, ClearlineError(error.code, valid_text(error.message))))
         if size >= BATCH_BYTES or len(batch) == most_files:
             yield batch
             batch, size = [], 0
@@ -40,6 +40,6 @@ def batches(paths: Iterable[Path], most_files: int) -> Iterator[list[Source]]:
         yield batch
 
 
-def _valid_text(text: str) -> str:
+def valid_text(text: str) -> str:
     """A file's name need not be UTF-8, but JSON must."""
     return text.encode(errors="replace").decode()

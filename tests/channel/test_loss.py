@@ -83,7 +83,7 @@ def test_concealment_does_not_depend_on_the_cuts():
 )
 def test_traces_are_read_as_people_save_them(tmp_path, data):
     (path := tmp_path / "trace.csv").write_bytes(data)
-    assert load_trace(path).tolist() == [False, True, True, False]
+    assert np.isnan(load_trace(path)).tolist() == [False, True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +108,6 @@ def test_a_doubtful_trace_is_refused_with_its_cause(tmp_path, data, cause):
 def test_a_folder_of_traces_is_joined_and_changes_are_seen(tmp_path):
     for name, text in (("a.txt", "0"), ("b.txt", "1"), (".DS_Store", "\0")):
         (tmp_path / name).write_text(text)
-    assert load_trace(tmp_path).tolist() == [False, True]
+    assert np.isnan(load_trace(tmp_path)).tolist() == [False, True]
     (tmp_path / "a.txt").write_text("1 1")
-    assert load_trace(tmp_path).tolist() == [True, True, True]
+    assert np.isnan(load_trace(tmp_path)).tolist() == [True, True, True]

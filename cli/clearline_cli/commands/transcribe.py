@@ -10,7 +10,9 @@ from clearline_lab.executors import Workers
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", readable=False, help="Audio files")],
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", readable=False, help="Audio files or captures")
+    ],
     options: Options,
     workers: Workers,
     json: JsonFlag = False,
