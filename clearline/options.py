@@ -33,6 +33,9 @@ class Options(BaseModel):
     incomplete_ms: int = Field(2000, ge=40, le=30_000, description="Silence that ends one that could go on")
     max_speech_ms: int = Field(60_000, ge=200, le=300_000, description="Cap on one answer")
     dtmf_interdigit_ms: int = Field(3000, ge=40, le=30_000, description="Wait for the next key")
+    dtmf_complete_ms: int | None = Field(
+        None, ge=40, le=30_000, description="Wait after the last key that fits, if not complete_ms"
+    )
     dtmf_terminator: str = Field("#", pattern=r"^[#*]?$", description="Key that ends a keyed answer")
 
     @field_validator("grammar", mode="before")

@@ -24,6 +24,7 @@ class Alternative(BaseModel):
     text: str
     value: JsonValue
     confidence: float
+    grammar: int = Field(0, description="Which of the active grammars it fits, counting from 0")
 
 
 class ChannelCounts(BaseModel):
@@ -39,6 +40,7 @@ class ChannelCounts(BaseModel):
 class SpeechStart(BaseModel):
     type: Literal["speech-start"] = "speech-start"
     time: float
+    mode: Literal["speech", "dtmf"] = "speech"
 
 
 class Partial(BaseModel):

@@ -64,6 +64,7 @@ def decide(
         Alternative(
             text=" ".join(map(written, rival.text)),
             value=rival.meaning.value,
+            grammar=rival.meaning.grammar,
             confidence=min(round(rival.weight * spare, 6), confidence),
         )
         for rival in (

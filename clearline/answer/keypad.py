@@ -44,7 +44,9 @@ class Keypad:
         self._position += len(lost)
         self._remembered += len(lost)
         if self._presses:
-            wait = self._options.complete_ms if self._complete else self._options.dtmf_interdigit_ms
+            options = self._options
+            complete_ms = options.dtmf_complete_ms or options.complete_ms
+            wait = complete_ms if self._complete else options.dtmf_interdigit_ms
             deadline = max(self._presses[-1][0], self._presses[-1][1].released) + wait * RATE // 1000
             if self._position < deadline:
                 return []
@@ -66,7 +68,7 @@ class Keypad:
         if not self._presses:
             self._since = max(self._since, self._position - _FIRST_KEY_REACH)
             if not self._speech.interrupt():
-                events.append(SpeechStart(time=self._time(self._position)))
+                events.append(SpeechStart(time=self._time(self._position), mode="dtmf"))
         if len(self._presses) < _MOST_KEYS:
             self._presses.append((self._position, press))
             self._meaning = self._grammar.keyed(self._keys)
