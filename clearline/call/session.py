@@ -92,6 +92,10 @@ class Session:
             )
         return media.codec is not None and media.ticks >= _LEAST_AUDIO_SECONDS * media.codec.clock
 
+    def retype(self, payload_types: PayloadTypes) -> None:
+        """Read later packets by these payload types."""
+        self._types = dict(payload_types)
+
     def hear(
         self, samples: Floats, now: float = 0.0, lost: Mask | None = None, at: int | None = None
     ) -> None:

@@ -10,7 +10,7 @@ from clearline.grammar.notations import BUNDLE, notation_of
 from clearline.grammar.notations.table import phrases_of_table
 
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w-]+)|#(?:ABNF|JSGF) +V?1\.0 +([\w-]+)""")
-_MOST_BYTES = 4 * MOST_CHARACTERS
+MOST_BYTES = 4 * MOST_CHARACTERS
 
 
 def read_grammar(path: str | Path) -> str:
@@ -43,12 +43,17 @@ def _with_neighbours(path: Path, text: str) -> str:
 
 def _read(path: Path) -> str:
     with path.open("rb") as file:
-        data = file.read(_MOST_BYTES + 1)
-    if len(data) > _MOST_BYTES:
+        return decode_grammar(file.read(MOST_BYTES + 1), path.name)
+
+
+def decode_grammar(data: bytes, name: str, encoding: str | None = None) -> str:
+    """In the given encoding, or else the one that the grammar declares."""
+    if len(data) > MOST_BYTES:
         raise bad(f"it is longer than {MOST_CHARACTERS:,} characters")
     declared = _DECLARED.match(data)
-    encoding = (declared[1] or declared[2]).decode() if declared else json.detect_encoding(data)
+    if not encoding:
+        encoding = (declared[1] or declared[2]).decode() if declared else json.detect_encoding(data)
     try:
         return data.decode(encoding)
-    except (UnicodeError, LookupError):
-        raise bad(f"{path.name!r} is not {encoding[:40]} text; save it as UTF-8") from None
+    except (ValueError, LookupError):
+        raise bad(f"{name!r} is not {encoding[:40]} text; save it as UTF-8") from None

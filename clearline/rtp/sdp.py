@@ -7,7 +7,7 @@ from clearline.codecs import CODECS
 from clearline.errors import ClearlineError
 from clearline.rtp.payloads import COMFORT_NOISE, DTMF, REDUNDANCY, PayloadTypes
 
-_STATIC = {
+STATIC_TYPES = {
     "0": "PCMU/8000",
     "3": "GSM/8000",
     "8": "PCMA/8000",
@@ -40,7 +40,7 @@ class Section:
     def encodings(self) -> dict[int, str]:
         """Each payload type's `rtpmap`, such as `PCMU/8000`, in the order of preference."""
         maps = (value.partition(" ") for key, value in self.attributes if key == "rtpmap")
-        known = _STATIC | {number: encoding.strip() for number, _, encoding in maps}
+        known = STATIC_TYPES | {number: encoding.strip() for number, _, encoding in maps}
         numbers = (number for number in self.formats if re.fullmatch("[0-9]{1,3}", number))
         return {int(number): known[number] for number in numbers if number in known and int(number) < 128}
 
