@@ -23,6 +23,7 @@ from clearline_server.access import Access
 from clearline_server.logs import log, log_fault
 from clearline_server.problems import internal_error, refuse
 from clearline_server.protocols import openai, recognize, stream, vosk
+from clearline_server.protocols.mrcp.listener import serving_mrcp
 from clearline_server.routes import health, page
 from clearline_server.service import Service
 from clearline_server.settings import Settings
@@ -76,9 +77,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     with threadpool_limits(1):
         beat = asyncio.create_task(service.scheduler.run())
         _drain_on_signals(service)
-        log("ready", url=service.settings.url, models=list(service.catalogue.models))
-        yield
-        await service.admission.drained()  # uvicorn has waited only for its own connections
+        async with serving_mrcp(service):
+            log("ready", url=service.settings.url, models=list(service.catalogue.models))
+            yield
+            await service.admission.drained()  # uvicorn has waited only for its own connections
         beat.cancel()
     log("stopped")
 

@@ -19,6 +19,7 @@ from clearline_server.catalogue import Catalogue
 from clearline_server.logs import log_config
 from clearline_server.metrics import METRICS_FOLDER
 from clearline_server.orphans import follow_launcher, follow_supervisor
+from clearline_server.protocols.mrcp.ports import check_ports
 from clearline_server.settings import Settings
 from clearline_server.wire.http import RequestProtocol
 from clearline_server.wire.websocket import CLOSING_SECONDS, CallProtocol
@@ -35,6 +36,7 @@ def serve(settings: Settings) -> None:
     _check_certificate(settings)
     follow_launcher()
     Catalogue(settings)
+    check_ports(settings)
     with _bind(settings) as listener:
         config = uvicorn_config(settings)
         if settings.workers == 1:

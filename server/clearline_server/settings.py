@@ -1,11 +1,11 @@
 """What the operator chooses. Each setting is a flag, or an environment variable that starts CLEARLINE_."""
 
 import re
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, IPvAnyAddress, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 Texts = Annotated[list[str], NoDecode]
@@ -28,7 +28,14 @@ class Settings(BaseSettings):
     tls_cert: Path | None = Field(None, description="PEM certificate chain, to serve HTTPS and WSS")
     tls_key: Path | None = Field(None, description="PEM private key, unless the certificate file holds it")
 
-    max_calls: int = Field(300, ge=1, description="WebSocket calls at once")
+    sip_port: int | None = Field(
+        None, ge=1, le=65535, description="Port for MRCPv2; one more for each worker"
+    )
+    sip_allow: Texts = Field([], description="A network that may call over SIP, if not loopback; repeatable")
+    sip_address: IPvAnyAddress | None = Field(None, description="Our address for SIP callers, behind a NAT")
+    grammar_origin: Texts = Field([], description="An origin that MRCP grammars may come from; repeatable")
+
+    max_calls: int = Field(300, ge=1, description="Calls at once")
     max_udp_ports: int = Field(300, ge=0, description="RTP ports open at once; 0 turns UDP off")
     first_udp_port: int = Field(20000, ge=1024, le=65534, description="Where the range of RTP ports starts")
     max_uploads: int = Field(32, ge=1, description="Upload requests at once")
@@ -40,7 +47,7 @@ class Settings(BaseSettings):
     idle_seconds: float = Field(300, gt=0, description="How long a call may be idle, or a body take")
     drain_seconds: int = Field(120, ge=0, description="How long calls may go on after SIGTERM")
 
-    @field_validator("load", "api_key", "allow_origin", mode="before")
+    @field_validator("load", "api_key", "allow_origin", "sip_allow", "grammar_origin", mode="before")
     @classmethod
     def _split_at_commas(cls, value: str | list[str]) -> list[str]:
         text = value if isinstance(value, str) else ",".join(value)
@@ -64,7 +71,12 @@ class Settings(BaseSettings):
             raise ValueError("a key must be printable ASCII with no spaces, so that it fits in a header")
         return keys
 
-    @field_validator("allow_origin")
+    @field_validator("sip_allow")
+    @classmethod
+    def _check_networks(cls, networks: list[str]) -> list[str]:
+        return [str(ip_network(network, strict=False)) for network in networks]
+
+    @field_validator("allow_origin", "grammar_origin")
     @classmethod
     def _check_origins(cls, origins: list[str]) -> list[str]:
         origins = [origin.lower().removesuffix("/") for origin in origins]
@@ -82,7 +94,18 @@ class Settings(BaseSettings):
             )
         if self.tls_key and not self.tls_cert:
             raise ValueError("--tls-key needs --tls-cert")
+        if self.sip_port and self.sip_ports[-1] > 65535:
+            raise ValueError("--sip-port leaves no room for one port to each worker")
         return self
+
+    def admits_sip(self, host: str) -> bool:
+        if not self.sip_allow:
+            return is_loopback(host)
+        return any(ip_address(host) in ip_network(network) for network in self.sip_allow)
+
+    @property
+    def sip_ports(self) -> range:
+        return range(self.sip_port, self.sip_port + self.workers) if self.sip_port else range(0)
 
     @property
     def url(self) -> str:

@@ -4,7 +4,7 @@ import asyncio
 import random
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -31,11 +31,20 @@ class RtpPort:
     def __init__(self, udp: socket.socket) -> None:
         self._socket = udp
         self.host, self.number = udp.getsockname()[:2]
+        self.admits: Callable[[str], bool] = lambda host: True
         self._sender: Any = None
+        self._may_move = False
         self._latest = b""
         self._claimant: Any = None
         self._claims: list[bytes] = []
         self._claimed_at = 0.0
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def expect_move(self) -> None:
+        """Signalling has said that the stream will come from elsewhere, so believe the next new address."""
+        self._may_move = True
 
     async def readable(self) -> None:
         loop = asyncio.get_running_loop()
@@ -56,8 +65,10 @@ class RtpPort:
                 data, address = self._socket.recvfrom(_LARGEST_DATAGRAM)
             except BlockingIOError:
                 break
-            if self._sender is None and _rtp(data):
-                self._sender = address
+            if address != self._sender and not self.admits(address[0]):
+                continue
+            if address != self._sender and (self._sender is None or self._may_move) and _rtp(data):
+                self._sender, self._may_move = address, False
             if address != self._sender:
                 self._consider(data, address)
                 continue
