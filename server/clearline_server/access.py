@@ -11,6 +11,8 @@ from clearline_server.problems import refuse
 from clearline_server.settings import Settings, is_loopback
 
 KEY_PARAMETER = "api_key"
+JAMBONZ_PATH = "/jambonz"
+TWILIO_PATHS = ("/twilio", "/twilio/")
 _OPEN_PATHS = ("/", "/docs", "/healthz", "/readyz")
 _OPEN_FOLDER = "/static/"
 
@@ -30,12 +32,16 @@ class Access:
             connection = HTTPConnection(scope)
             try:
                 self._check_origin(connection)
-                self._check_key(connection)
+                # Twilio can put no key in a handshake, so its route checks a signature or a later message.
+                if not (scope["type"] == "websocket" and scope["path"] in TWILIO_PATHS):
+                    self._keys.check(key_of(connection), "send `Authorization: Bearer KEY`")
             except ClearlineError as error:
                 app = refuse(connection, error)
         await app(scope, receive, send)
 
     def _check_origin(self, connection: HTTPConnection) -> None:
+        if _is_jambonz(connection):
+            return
         origin = connection.headers.get("origin", "").lower()
         if origin and origin not in self._origins and not self._is_own(origin, connection):
             message = f"pages from {origin[:100]!r} may not use this server; see --allow-origin"
@@ -51,15 +57,28 @@ class Access:
         # Anyone can point a name of theirs at 127.0.0.1, and so share an origin with a keyless server.
         return not self._trusts_loopback or is_loopback(parts.hostname or "")
 
-    def _check_key(self, connection: HTTPConnection) -> None:
-        scheme, _, key = connection.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            key = (
-                connection.query_params.get(KEY_PARAMETER, "")
-                if connection.scope["type"] == "websocket"
-                else ""
-            )
-        self._keys.check(key, "send `Authorization: Bearer KEY`")
+
+def key_of(connection: HTTPConnection) -> str:
+    """`Token`, in the header or as a subprotocol before the key, is how Deepgram's clients give theirs."""
+    if key := _header_key(connection):
+        return key
+    if connection.scope["type"] != "websocket":
+        return ""
+    match connection.scope["subprotocols"]:
+        case ["token", str(key)]:
+            return key
+    return connection.query_params.get(KEY_PARAMETER, "")
+
+
+def _header_key(connection: HTTPConnection) -> str:
+    scheme, _, key = connection.headers.get("authorization", "").partition(" ")
+    return key if scheme.lower() in ("bearer", "token") else ""
+
+
+def _is_jambonz(connection: HTTPConnection) -> bool:
+    """It makes up an Origin, but it also sends a header that no browser's WebSocket can."""
+    scope = connection.scope
+    return scope["type"] == "websocket" and scope["path"] == JAMBONZ_PATH and bool(_header_key(connection))
 
 
 def _is_open(scope: Scope) -> bool:

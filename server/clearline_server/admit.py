@@ -24,10 +24,13 @@ class Keys:
     def __init__(self, keys: Sequence[str]) -> None:
         self._digests = [_digest(key) for key in keys]
 
+    def admits(self, key: str) -> bool:
+        given = _digest(key.strip())
+        return not self._digests or sum(hmac.compare_digest(given, digest) for digest in self._digests) > 0
+
     def check(self, key: str, how: str) -> None:
         """`how` tells a client that gave no key where one goes."""
-        given = _digest(key.strip())
-        if self._digests and not sum(hmac.compare_digest(given, digest) for digest in self._digests):
+        if not self.admits(key):
             raise ClearlineError(
                 "unauthorized", "the API key is wrong" if key else f"an API key is needed: {how}"
             )

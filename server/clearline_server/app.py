@@ -22,8 +22,11 @@ from clearline.errors import ClearlineError
 from clearline_server.access import Access
 from clearline_server.logs import log, log_fault
 from clearline_server.problems import internal_error, refuse
-from clearline_server.protocols import openai, recognize, stream, vosk
+from clearline_server.protocols import jambonz, openai, recognize, stream, vosk
+from clearline_server.protocols.deepgram import files as deepgram_files
+from clearline_server.protocols.deepgram import live as deepgram_live
 from clearline_server.protocols.mrcp.listener import serving_mrcp
+from clearline_server.protocols.twilio import call as twilio
 from clearline_server.routes import health, page
 from clearline_server.service import Service
 from clearline_server.settings import Settings
@@ -31,7 +34,8 @@ from clearline_server.warmup import warm_up
 
 _DESCRIPTION = """Speech recognition for digits and short answers over a bad line.
 
-Live calls use the WebSockets `/v1/stream` and `/vosk`, which OpenAPI cannot describe.
+Live calls use the WebSockets `/v1/stream`, `/vosk`, `/twilio`, `/jambonz` and `/v1/listen`,
+which OpenAPI cannot describe.
 If the server has API keys, send one as `Authorization: Bearer KEY`."""
 
 
@@ -47,7 +51,18 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers={ClearlineError: _on_error, HTTPException: _on_error, Exception: _on_error},
     )
     app.state.service = Service(settings)
-    for module in (recognize, stream, openai, vosk, health, page):
+    for module in (
+        recognize,
+        stream,
+        openai,
+        vosk,
+        twilio,
+        jambonz,
+        deepgram_live,
+        deepgram_files,
+        health,
+        page,
+    ):
         app.include_router(module.router)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(directory=page.STATIC))
@@ -82,6 +97,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
             yield
             await service.admission.drained()  # uvicorn has waited only for its own connections
         beat.cancel()
+        if service.webhook:
+            await service.webhook.close()
     log("stopped")
 
 

@@ -51,6 +51,12 @@ class Chatter:
         self._tokens = float(_CHATTER_BURST)
         self._refilled = time.monotonic()
 
+    def count(self, holds_audio: bool) -> None:
+        if holds_audio:
+            self.audio_messages += 1
+        else:
+            self.spend()
+
     def spend(self, messages: int = 1) -> None:
         now = time.monotonic()
         earned = (now - self._refilled) * _CHATTER_RATE + self.audio_messages * _CHATTER_PER_AUDIO

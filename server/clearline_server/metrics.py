@@ -18,6 +18,7 @@ FILES = Counter("clearline_files", "Uploaded files, by whether they could be rea
 REFUSALS = Counter("clearline_refusals", "Requests and calls turned away, by error code", ["code"])
 FINALS = Counter("clearline_finals", "Final results, by status", ["status"])
 PACKETS = Counter("clearline_packets", "RTP packets by fate, counted at each final", ["fate"])
+WEBHOOKS = Counter("clearline_webhooks", "Messages for the webhook, by what became of them", ["outcome"])
 LAG = Histogram(
     "clearline_lag_seconds",
     "How late the scheduler finished each beat",

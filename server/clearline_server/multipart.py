@@ -1,6 +1,7 @@
-"""Reading a multipart body into memory. Starlette's parser would spool large parts to disk."""
+"""Reading an upload into memory. Starlette's multipart parser would spool large parts to disk."""
 
 import asyncio
+from collections.abc import Callable
 from io import BytesIO
 from typing import NamedTuple
 
@@ -39,23 +40,11 @@ async def read_parts(request: Request, settings: Settings) -> list[Part]:
         raise ClearlineError(
             "not-multipart", "the body must be multipart/form-data, as `curl -F file=@a.wav` sends"
         )
-    _check_size(int(request.headers.get("content-length", 0)), settings)
-    collector, size = _Collector(settings.max_files), 0
+    collector = _Collector(settings.max_files)
     try:
-        parser = collector.parser(parameters[b"boundary"])
-        # For the whole body: one that dripped could otherwise hold its place for ever.
-        async with asyncio.timeout(settings.idle_seconds):
-            async for chunk in request.stream():
-                _check_size(size := size + len(chunk), settings)
-                parser.write(chunk)
+        await _pour(request, settings, collector.parser(parameters[b"boundary"]).write)
     except FormParserError:
         raise _malformed("is malformed") from None
-    except ClientDisconnect:
-        raise _malformed("was cut off") from None
-    except TimeoutError:
-        raise ClearlineError(
-            "idle", f"the upload did not arrive within {settings.idle_seconds:g} s"
-        ) from None
     finally:
         # The parser and its callbacks are a cycle, which would keep the audio until the next collection.
         parts, collector.parts = collector.parts, []
@@ -63,6 +52,29 @@ async def read_parts(request: Request, settings: Settings) -> list[Part]:
     if not collector.ended:
         raise _malformed("lacks its closing boundary")
     return parts
+
+
+async def read_body(request: Request, settings: Settings) -> bytes:
+    with BytesIO() as body:
+        await _pour(request, settings, body.write)
+        return body.getvalue()
+
+
+async def _pour(request: Request, settings: Settings, write: Callable[[bytes], object]) -> None:
+    _check_size(int(request.headers.get("content-length", 0)), settings)
+    size = 0
+    try:
+        # For the whole body: one that dripped could otherwise hold its place for ever.
+        async with asyncio.timeout(settings.idle_seconds):
+            async for chunk in request.stream():
+                _check_size(size := size + len(chunk), settings)
+                write(chunk)
+    except ClientDisconnect:
+        raise ClearlineError("bad-request", "the body was cut off") from None
+    except TimeoutError:
+        raise ClearlineError(
+            "idle", f"the upload did not arrive within {settings.idle_seconds:g} s"
+        ) from None
 
 
 def _check_size(size: int, settings: Settings) -> None:

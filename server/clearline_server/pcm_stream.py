@@ -1,4 +1,4 @@
-"""16-bit audio in chunks of any length, as Vosk's clients and the page send it."""
+"""16-bit audio in chunks of any length, as clients without RTP send it."""
 
 import struct
 from collections.abc import Iterator
@@ -17,10 +17,11 @@ _PCM_FORMATS = (1, 0xFFFE)
 
 
 class PcmStream:
-    """Little-endian mono at a given rate, unless the stream starts with a WAV header that says otherwise."""
+    """Little-endian at a given rate, unless the stream starts with a WAV header that says otherwise."""
 
-    def __init__(self, rate: float) -> None:
-        self._rate, self._channels = rate, 1
+    def __init__(self, rate: float, channels: int = 1, needs_header: bool = False) -> None:
+        self.seconds = 0.0  # taken so far
+        self._rate, self._channels, self._needs_header = rate, channels, needs_header
         self._resampler = Resampler(rate)
         self._held = bytearray()
         self._started = False
@@ -35,6 +36,7 @@ class PcmStream:
             size = frame * min(len(self._held) // frame, int(BULK_SAMPLES * self._rate / RATE))
             samples = decode_pcm(bytes(self._held[:size]))
             del self._held[:size]
+            self.seconds += size / frame / self._rate
             if self._channels > 1:
                 samples = samples.reshape(-1, self._channels).mean(axis=1)
             yield self._resampler.push(samples)
@@ -50,6 +52,8 @@ class PcmStream:
         """Whether the audio has begun."""
         held = self._held
         if not (b"RIFF".startswith(held[:4]) and b"WAVE".startswith(held[8:_WAV_PREAMBLE])):
+            if self._needs_header:
+                raise _bad_header("is missing; for raw audio, give its encoding and sample_rate")
             held[:0] = self._half_frame
             return True
         at, described = _WAV_PREAMBLE, b""
@@ -73,6 +77,7 @@ class PcmStream:
         encoding, channels, rate, _, _, bits = _FORMAT.unpack_from(described)
         if encoding not in _PCM_FORMATS or bits != 16 or not channels:
             raise _bad_header("is not for 16-bit PCM; /v1/recognize reads other encodings")
+        self._needs_header = False
         self._rate, self._channels, self._resampler = rate, channels, Resampler(rate)
 
 

@@ -9,6 +9,7 @@ from clearline.results import Problem
 from clearline_server.admit import count_refusal
 
 OPENAI_PATH = "/v1/audio/transcriptions"
+DEEPGRAM_PATH = "/v1/listen"
 _STATUSES = {
     "unauthorized": 401,
     "forbidden-origin": 403,
@@ -38,6 +39,11 @@ class OpenAIRefusal(BaseModel):
     error: OpenAIProblem
 
 
+class DeepgramRefusal(BaseModel):
+    err_code: str
+    err_msg: str
+
+
 def internal_error() -> ClearlineError:
     return ClearlineError("internal", "the server failed; its log says where")
 
@@ -63,4 +69,6 @@ def problem_response(connection: HTTPConnection, error: ClearlineError) -> JSONR
     if connection.scope["path"] == OPENAI_PATH:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         body = OpenAIRefusal(error=OpenAIProblem(type=kind, **problem.model_dump()))
+    elif connection.scope["path"] == DEEPGRAM_PATH:
+        body = DeepgramRefusal(err_code=problem.code, err_msg=problem.message)
     return JSONResponse(body.model_dump(), status, _HEADERS.get(status))

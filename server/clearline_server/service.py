@@ -5,11 +5,12 @@ import asyncio
 from starlette.requests import HTTPConnection
 
 from clearline.recognizer import Recognizer
-from clearline_server.admit import Admission
+from clearline_server.admit import Admission, Keys
 from clearline_server.catalogue import Catalogue, Choice
 from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
 from clearline_server.settings import Settings
+from clearline_server.webhook import Webhook
 
 _DECODED_AT_ONCE = 4
 
@@ -21,6 +22,10 @@ class Service:
         self.calls = Slots("calls", settings.max_calls)
         self.scheduler = Scheduler(self.calls)
         self.admission = Admission(self.calls, self.scheduler)
+        self.keys = Keys(settings.api_key)
+        # Connections that have yet to give their key take no call's place.
+        self.strangers = Slots("strangers", settings.max_calls)
+        self.webhook = Webhook(str(settings.webhook), settings.signing_secret) if settings.webhook else None
         self.uploads = Slots("uploads", settings.max_uploads)
         self.ports = Slots("ports", settings.max_udp_ports)
         # Decoded audio can be far larger than its file, so few uploads hold any at a time.

@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, IPvAnyAddress, field_validator, model_validator
+from pydantic import AnyHttpUrl, Field, IPvAnyAddress, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 Texts = Annotated[list[str], NoDecode]
@@ -34,6 +34,19 @@ class Settings(BaseSettings):
     sip_allow: Texts = Field([], description="A network that may call over SIP, if not loopback; repeatable")
     sip_address: IPvAnyAddress | None = Field(None, description="Our address for SIP callers, behind a NAT")
     grammar_origin: Texts = Field([], description="An origin that MRCP grammars may come from; repeatable")
+
+    twilio_token: str | None = Field(
+        None, repr=False, description="Twilio's auth token, to check /twilio's callers"
+    )
+    twilio_url: str | None = Field(
+        None,
+        pattern=r"^wss?://[^/\s]+(/\S*)?$",
+        description="The wss:// address that Twilio dials, if a proxy changes it",
+    )
+    webhook: AnyHttpUrl | None = Field(None, repr=False, description="Where Twilio calls' finals are POSTed")
+    webhook_secret: str | None = Field(
+        None, repr=False, description="Signs them; else the token or the first key does"
+    )
 
     max_calls: int = Field(300, ge=1, description="Calls at once")
     max_udp_ports: int = Field(300, ge=0, description="RTP ports open at once; 0 turns UDP off")
@@ -106,6 +119,10 @@ class Settings(BaseSettings):
     @property
     def sip_ports(self) -> range:
         return range(self.sip_port, self.sip_port + self.workers) if self.sip_port else range(0)
+
+    @property
+    def signing_secret(self) -> str | None:
+        return self.webhook_secret or self.twilio_token or next(iter(self.api_key), None)
 
     @property
     def url(self) -> str:

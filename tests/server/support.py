@@ -21,6 +21,7 @@ WAV = SAMPLE_PATH.read_bytes()
 SPEECH = read_audio(SAMPLE_PATH)
 END = '{"type": "end"}'
 KEY = "k3y-under-test"
+TWILIO_TOKEN = "t0ken-under-test"
 AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
 PATIENCE = 60  # seconds; only a failing test waits this long
 
@@ -41,6 +42,10 @@ def rtp(samples=SPEECH, payload_type=0, encode=MU_LAW.encode):
         bytes(RtpPacket(payload_type, 65500 + i, 2**32 - 4000 + at, 7, encode(samples[at : at + 160])))
         for i, at in enumerate(range(0, len(samples), 160))
     ]
+
+
+def chunks(data, size=1600):
+    return [data[at : at + size] for at in range(0, len(data), size)]
 
 
 def dial(server, path="/v1/stream", headers=None, **keywords):

@@ -5,7 +5,7 @@ import pytest
 
 from clearline.audio.files import encode_audio
 from clearline.sample import SAMPLE_TEXT
-from tests.server.support import KEY, SPEECH, WAV, silence
+from tests.server.support import KEY, SPEECH, WAV, http, silence
 
 openai = pytest.importorskip("openai")
 
@@ -74,3 +74,11 @@ def test_the_sdks_key_is_ours_and_its_model_may_name_one(strict):
     assert create(strict, key=KEY, model="mine", extra_query={"compensation": "pmc"}).text == SAMPLE_TEXT
     with pytest.raises(openai.AuthenticationError):
         create(strict, key="wrong")
+
+
+def test_each_grammar_field_is_active(server):
+    for grammars in (["digits", "boolean"], ["boolean", "digits"]):
+        fields = {"model": "neural", "grammar": grammars}
+        assert create(server, extra_body=fields).text == SAMPLE_TEXT  # the SDK names them grammar[]
+        reply = http.post(f"{server.http}/v1/audio/transcriptions", data=fields, files={"file": WAV})
+        assert reply.json()["text"] == SAMPLE_TEXT

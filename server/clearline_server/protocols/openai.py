@@ -11,6 +11,7 @@ from clearline.options import Options, gathered, validated
 from clearline.results import Final, text_of
 from clearline_server.multipart import FILE_PART, Part, read_parts
 from clearline_server.problems import OPENAI_PATH, OpenAIRefusal
+from clearline_server.protocols.transcripts import UNCLEAR
 from clearline_server.schema import AUDIO_FILE, refusals, upload_operation
 from clearline_server.service import service_of
 from clearline_server.uploads import recognise_files
@@ -18,7 +19,6 @@ from clearline_server.uploads import recognise_files
 router = APIRouter()
 
 _GRANULARITIES = "timestamp_granularities[]"
-_UNCLEAR = "[unclear]"
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -104,10 +104,8 @@ async def transcriptions(request: Request) -> Response:
 
 def _unclear(rejected: Final) -> Final:
     """These formats have no status: the guess would pass for an answer, and no text would hide a gap."""
-    span = {"word": _UNCLEAR, "end": rejected.words[-1].end, "confidence": rejected.confidence}
-    return rejected.model_copy(
-        update={"text": _UNCLEAR, "words": [rejected.words[0].model_copy(update=span)]}
-    )
+    span = {"word": UNCLEAR, "end": rejected.words[-1].end, "confidence": rejected.confidence}
+    return rejected.model_copy(update={"text": UNCLEAR, "words": [rejected.words[0].model_copy(update=span)]})
 
 
 def _read_form(parts: list[Part]) -> Form:

@@ -1,8 +1,7 @@
 """`/v1/stream`: RTP packets in, over the WebSocket or UDP, and events out."""
 
-import asyncio
 import json
-from collections.abc import Coroutine, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -14,15 +13,12 @@ from clearline.errors import ClearlineError
 from clearline.results import Event
 from clearline.rtp.payloads import parse_payload_types
 from clearline_server.connection import Connection, bad_message, error_event
-from clearline_server.metrics import count_finals
-from clearline_server.problems import internal_error
-from clearline_server.scheduler import BULK_SAMPLES
+from clearline_server.live import SocketCall
 from clearline_server.udp import RtpPort, open_port
 from clearline_server.wire.websocket import sinking
 
 router = APIRouter()
 
-_MOST_UNSENT = 200  # events
 _DATAGRAMS_AT_ONCE = 200
 _MOST_DATAGRAMS_QUEUED = 5000
 
@@ -32,61 +28,22 @@ async def stream(socket: WebSocket) -> None:
     await Connection(socket).serve("stream", lambda connection: StreamCall(connection).run())
 
 
-class StreamCall:
+class StreamCall(SocketCall):
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._service = connection.service
-        self._scheduler = connection.service.scheduler
+        super().__init__(connection)
         self._defaults = dict(connection.query)
         self._payload_types = parse_payload_types(self._defaults.pop("payload_types", ""))
-        self.slowed = False
-        self._outbox: asyncio.Queue[str | ClearlineError] = asyncio.Queue()
-        self._tasks = asyncio.TaskGroup()
-        self._helpers: list[asyncio.Task[None]] = []
-        self._resources = ExitStack()
         self._port: RtpPort | None = None
         self._complaint = ""
 
-    async def run(self) -> None:
-        self.session = Session(*await self._connection.choose(self._defaults), self._payload_types)
-        try:
-            with self._resources:
-                self._resources.enter_context(self._scheduler.beating(self))
-                self._resources.enter_context(sinking(self._connection.socket.scope, self._offer))
-                async with self._tasks:
-                    self._start(self._write())
-                    try:
-                        await self._read()
-                    except ClearlineError as error:
-                        # Results that were ready still go out, ahead of the error.
-                        self._outbox.put_nowait(error)
-                    await self._outbox.join()
-                    for helper in self._helpers:
-                        helper.cancel()
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
-        finally:
-            # The cancelled tasks' tracebacks refer to us, so we last until a full garbage collection.
-            del self.session
+    async def _open(self) -> Session:
+        return Session(*await self._connection.choose(self._defaults), self._payload_types)
 
-    def deliver(self, events: list[Event]) -> None:
-        count_finals(events)
-        for event in events:
-            self._outbox.put_nowait(event.model_dump_json())
-
-    def fail(self) -> None:
-        self._outbox.put_nowait(internal_error())
-
-    def _start(self, helper: Coroutine[None, None, None]) -> None:
-        self._helpers.append(self._tasks.create_task(helper))
-
-    async def _write(self) -> None:
-        while isinstance(item := await self._outbox.get(), str):
-            await self._connection.socket.send_text(item)
-            self._outbox.task_done()
-        raise item
+    def _render(self, event: Event) -> Iterable[str]:
+        return (event.model_dump_json(),)
 
     async def _read(self) -> None:
+        self._resources.enter_context(sinking(self._connection.socket.scope, self._offer))
         while True:
             try:
                 message = await self._connection.receive()
@@ -98,8 +55,7 @@ class StreamCall:
                     await self._obey(message)
             except ClearlineError as error:
                 self._complain(error)
-            if self._is_behind():
-                await self._catch_up()
+            await self._keep_up()
 
     async def _read_udp(self, port: RtpPort) -> None:
         while True:
@@ -110,8 +66,7 @@ class StreamCall:
         for packet in packets:
             self._connection.keep_alive()
             self._take(packet)
-            if self._is_behind():
-                await self._catch_up()
+            await self._keep_up()
 
     def _offer(self, packet: bytes) -> bool:
         """Take a packet straight from the socket, unless it must wait."""
@@ -142,18 +97,6 @@ class StreamCall:
         if error.code != "bad-packet" or error.message != self._complaint:
             self._complaint = error.message
             self._outbox.put_nowait(error_event(error).model_dump_json())
-
-    def _is_behind(self) -> bool:
-        return self.session.pending >= BULK_SAMPLES or self._outbox.qsize() > _MOST_UNSENT
-
-    async def _catch_up(self) -> None:
-        """Read nothing more until what we hold is recognised, and the client is taking its results."""
-        self.slowed = True
-        await self._scheduler.catch_up(self)
-        if self._outbox.qsize() > _MOST_UNSENT:
-            await self._outbox.join()
-        self.session.resume(self._scheduler.now)
-        self.slowed = False
 
     async def _obey(self, message: dict[str, Any]) -> None:
         match message.pop("type", None):

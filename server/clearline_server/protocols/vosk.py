@@ -91,10 +91,7 @@ class VoskCall:
         return await self._connection.choose(options)
 
     async def _hear(self, chunk: bytes) -> Reply:
-        if chunk:
-            self._connection.chatter.audio_messages += 1
-        else:
-            self._connection.chatter.spend()
+        self._connection.chatter.count(holds_audio=bool(chunk))
         finals = []
         for samples in self._pcm.push(chunk):
             self._session.hear(samples, self._scheduler.now)
