@@ -2,7 +2,8 @@
 
     python recipes/english_phrases.py MODEL OUT.jsonl MANIFEST...
 
-Rare words are likelier to be kept, so that the phrases cover as many as they can.
+Rare words are likelier to be kept, so that the phrases cover as many as they can. Those with numbers, which
+callers say often and books seldom, are all kept, and listed again in numbers.jsonl beside OUT.
 """
 
 import json
@@ -17,7 +18,7 @@ from clearline.audio.files import read_audio, write_audio
 from clearline.units import RATE
 from clearline_lab.corpus import Recording, is_held_out, read_corpus
 from clearline_lab.english.phrases import phrases
-from clearline_lab.english.transcripts import as_said, spell
+from clearline_lab.english.transcripts import NUMBER_WORDS, as_said, spell
 
 LONGEST_SENTENCE = 20  # words; short ones are quicker to align and more like answers
 KEPT = 5  # phrases of a sentence
@@ -26,19 +27,22 @@ KEPT = 5  # phrases of a sentence
 def main(model_file: str, manifest: Path, sources: list[Path]) -> None:
     model, rng, seen, count = load_model(model_file), np.random.default_rng(0), Counter(), 0
     said = [as_said(u) for u in read_corpus(sources) if not is_held_out(u.speaker)]
-    said = [u for u in said if 1 < len(u.words) <= LONGEST_SENTENCE]
+    said = [u for u in said if 1 < len(u.words) <= LONGEST_SENTENCE or NUMBER_WORDS & set(u.words)]
     units = spell(word for utterance in said for word in utterance.words)
     (folder := manifest.with_suffix("")).mkdir(parents=True, exist_ok=True)
-    with manifest.open("w") as rows:
+    with manifest.open("w") as rows, manifest.with_name("numbers.jsonl").open("w") as numbers:
         for index in rng.permutation(len(said)):
             path, words, speaker = said[index]
             found = list(phrases(model, Recording(read_audio(path), words, speaker), units, 3))
             found.sort(key=lambda one: rng.random() * len(one.words) * (2 + seen[one.words]))
-            for samples, words, _ in found[:KEPT]:
+            numbered = [one for one in found[KEPT:] if NUMBER_WORDS & set(one.words)]
+            for samples, words, _ in found[:KEPT] + numbered:
                 seen[words], count = seen[words] + 1, count + 1
                 write_audio(folder / f"{count}.wav", samples)
                 row = {"audio_filepath": f"{folder.name}/{count}.wav", "text": " ".join(words)}
-                print(json.dumps(row | {"duration": len(samples) / RATE, "speaker": speaker}), file=rows)
+                row |= {"duration": len(samples) / RATE, "speaker": speaker}
+                for file in (rows, numbers) if NUMBER_WORDS & set(words) else (rows,):
+                    print(json.dumps(row), file=file)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from clearline.text import DIGIT_OF
 from clearline_lab.calibration import length_grammars
 from clearline_lab.corpus import Recording, Utterance, development_cards, development_strings, without_blanks
 from clearline_lab.english.phrases import phrases
-from clearline_lab.english.transcripts import spell
+from clearline_lab.english.transcripts import NUMBER_WORDS, spell
 
 _BUILTINS = ("digits", "boolean", "date", "time", "number", "currency", "alphanumeric")
 _SENTENCES, _WORDS, _STRINGS, _CARDS, _PHRASES_A_SENTENCE = 500, 500, 300, 50, 2
@@ -48,6 +48,7 @@ def questions(model: AcousticModel, held_out: Sequence[Utterance]) -> list[Quest
     for sentence in sentences:
         found = sorted(phrases(model, sentence, units, 3), key=lambda one: rng.random() * len(one.words))
         short += [one._replace(samples=np.pad(one.samples, 1200)) for one in found[:_PHRASES_A_SENTENCE]]
+    numbers = _numbers(model, read([u for u in longer if NUMBER_WORDS & set(u.words)]), units)
     near = _NearMisses(units, rng)
     strings = development_strings(held_out)[:_STRINGS]
     return [
@@ -57,6 +58,7 @@ def questions(model: AcousticModel, held_out: Sequence[Utterance]) -> list[Quest
         ),
         *(Question("cards", one, ["card"]) for one in development_cards(held_out, _CARDS, 0.2)),
         *(Question("codes", one, ["alphanumeric", "digits", "date"]) for one in read(coded) * _CODE_REPEATS),
+        *(Question("numbers", one, ["digits", "number"]) for one in numbers * _CODE_REPEATS),
         *_menus("words", words, short, near, rng),
         *_menus("phrases", short, short, near, rng),
         *(
@@ -68,6 +70,17 @@ def questions(model: AcousticModel, held_out: Sequence[Utterance]) -> list[Quest
             for one in sentences
             if len(one.words) <= _LONGEST_ANSWER
         ),
+    ]
+
+
+def _numbers(model: AcousticModel, said: Sequence[Recording], units: dict[str, list[int]]) -> list[Recording]:
+    """Phrases such as "forty two", without which the judge would learn that only plain digits are right."""
+    digits = compile_grammar("digits")
+    return [
+        one._replace(samples=np.pad(one.samples, 1200))
+        for sentence in said
+        for one in phrases(model, sentence, units, 4)
+        if NUMBER_WORDS & set(one.words) and digits.meaning(one.words)
     ]
 
 

@@ -9,7 +9,8 @@ from clearline.lexicon.numbers import TEEN_WORDS, TENS_WORDS
 from clearline.text import DIGIT_OF
 from clearline_lab.corpus import Utterance
 
-_NUMBERS = {*DIGIT_OF, *TEEN_WORDS, *TENS_WORDS}
+NUMBER_WORDS = {*TEEN_WORDS, *TENS_WORDS, "hundred", "thousand"}  # beyond the digits
+_NUMBERS = {*DIGIT_OF, *NUMBER_WORDS}
 
 
 def as_said(utterance: Utterance) -> Utterance:
