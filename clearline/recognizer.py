@@ -129,10 +129,10 @@ class Recognizer:
         self._tones, self._meter = ToneFilter(self._backlog.taken), Meter(self._model.topology.step)
         self._opened = self._scored = self._given = self._backlog.taken
 
-    def _ask(self, afresh: bool) -> None:
+    def _ask(self, afresh: bool, amid: bool = False) -> None:
         topology, position = self._model.topology, self._backlog.taken
         caller = self._question.speech.caller
-        self._question = Question(topology, self.options, self._origin, self._scored, position, afresh)
+        self._question = Question(topology, self.options, self._origin, self._scored, position, afresh, amid)
         self._question.speech.caller = caller
 
     def _take(self, most: int) -> Audio:
@@ -191,7 +191,7 @@ class Recognizer:
         self._model, self.options = listen.model, listen.options
         if listen.afresh or before != (self._model, self.options.compensation, self.options.detector):
             self._open()
-        self._ask(afresh=self.answering)
+        self._ask(afresh=self.answering, amid=self.answering and not listen.afresh)
 
 
 def advance(recognizers: Sequence[Recognizer]) -> list[list[Event]]:

@@ -11,7 +11,7 @@ from clearline.answer.caller import FAINT, caller_level, cut_in_a_word
 from clearline.answer.decision import decide, written
 from clearline.answer.hearing import Hearing, prepare
 from clearline.answer.meter import SILENT
-from clearline.grammar.language import NO_ROOM
+from clearline.grammar.language import NO_ROOM, Meaning
 from clearline.options import Options
 from clearline.results import Event, Final, Partial, Reason, SpeechStart
 from clearline.search.viterbi import Progress
@@ -21,12 +21,13 @@ _NEVER = 2**62
 _GRACE_MS = 500  # the cap waits this long for a word to end
 _IDLE_MS = 5000  # a search that has heard nothing starts again, which bounds its memory
 _OUTAGE_MS = 2000  # of unbroken loss, after which an answer is given up
-_UNFINISHED = 2.5  # times the usual wait, after an answer that is more likely the start of a longer one
+_UNFINISHED = 2.5  # times the usual wait, after what is more likely only the start of an answer
 _FORGETTING = 1.0  # decibels a second, of the caller's level in their last answer
 
 
 class Decoder:
-    def __init__(self, topology: Topology, options: Options, origin: float) -> None:
+    def __init__(self, topology: Topology, options: Options, origin: float, cut_short: bool = False) -> None:
+        """`cut_short` says that the stream begins amid an answer."""
         self._topology = topology
         self._options = options
         self._origin = origin
@@ -39,7 +40,7 @@ class Decoder:
         self._deaf_until = self._waited = 0
         self._answered = self._timing = False
         self.caller = (SILENT, 0.0)  # their level in the last answer that was accepted, and its time
-        self._restart()
+        self._restart(cut_short)
         if not options.hold_timers:
             self.start_timers(0)
 
@@ -102,11 +103,8 @@ class Decoder:
         if self._speaking or (hearing.frames and self._has_words(hearing.progress())):
             end = hearing.frames - self._frame + samples // self._topology.step
             best = hearing.verdict().readings[0]
-            # Where no more words would fit, a hang-up can have hidden none.
-            open_ended = best.meaning is not None and best.meaning.more > NO_ROOM
-            final = self._spoken(
-                "end", not (open_ended and cut_in_a_word(tail, hearing.heard.sound, best.words, end))
-            )
+            cut = self._may_go_on(best.meaning) and cut_in_a_word(tail, hearing.heard.sound, best.words, end)
+            final = self._spoken("end", not cut)
         elif self._answered:
             return []
         else:
@@ -127,6 +125,11 @@ class Decoder:
             self._origin + (self._frame - self._hearing.frames + frame) * self._topology.step / RATE, 3
         )
 
+    def _may_go_on(self, meaning: Meaning | None) -> bool:
+        """Whether a hang-up could have hidden a word, or the end of one that the model knows: "no(t yet)"."""
+        longer_words = self._topology.phones is not None
+        return meaning is not None and (meaning.more > NO_ROOM or (longer_words and meaning.check == "none"))
+
     def _has_words(self, progress: Progress) -> bool:
         return not progress.idle and bool(self._hearing.verdict().readings[0].words)
 
@@ -139,7 +142,7 @@ class Decoder:
         events: list[Event] = []
         frames, wait = self._hearing.frames, min(self._complete, self._incomplete)
         if progress.quiet >= wait and (self._speaking or progress.onset >= 0):
-            wait = self._patience()
+            wait = self._patience(progress.quiet)
             if progress.quiet >= wait and not self._speaking:
                 if not self._has_words(progress):
                     self._restart()
@@ -160,10 +163,13 @@ class Decoder:
         self._look_at = frames + max(1, int(min(ahead, self._complete, self._incomplete, self._longest)))
         return events
 
-    def _patience(self) -> int:
+    def _patience(self, quiet: float) -> int:
         """The silence that ends the answer as it stands."""
-        meaning = self._hearing.verdict().readings[0].meaning
-        if meaning and meaning.unfinished:
+        if quiet < self._incomplete and not self._hearing.listener.may_be_complete():
+            return self._incomplete
+        best = self._hearing.verdict().readings[0]
+        meaning = best.meaning
+        if best.hesitant or (meaning and meaning.unfinished):
             return round(_UNFINISHED * self._incomplete)
         return self._complete if meaning and meaning.complete else self._incomplete
 
@@ -192,7 +198,7 @@ class Decoder:
         # An answer that the cap or an outage cut short may be only the start of one.
         if reason in ("max-speech", "outage") and not (meaning and meaning.complete):
             whole = False
-        # And what follows the cap without a pause is only the end of one.
+        # And what follows the cap or a new question without a pause is only the end of one.
         if self._cut_short and spans and spans[0].start < self._incomplete:
             whole = False
         level = caller_level(hearing.heard.sound, spans)

@@ -7,16 +7,19 @@ import numpy as np
 
 from clearline.acoustic.interface import OTHER_SPEECH, Phones
 from clearline.grammar import GARBAGE, Grammar
-from clearline.grammar.lead_ins import HESITATIONS, LEAD_INS, SIGN_OFFS, STALLS
+from clearline.grammar.lead_ins import HESITATIONS, LEAD_INS, NEGATIONS, SIGN_OFFS, STALLS
 from clearline.lexicon import pronounce
 from clearline.search.graph import ONCE, UNLABELLED, Arcs, Columns, Graph, expand
-from clearline.units import Floats, Ints
+from clearline.text import DIGIT_OF
+from clearline.units import Ints
 
 # Costs, in nats.
 _ASIDE = 3.0
+_NEGATION = 1.5
 _LATER_PRONUNCIATION = 0.7
 _OTHER_PHONE = 5.0  # more than a phone of the right word loses to the likeliest one, as a rule
 GARBAGE_PHONE = 1.5
+PHONE_BONUS = 1.8  # in doubt the network says blank, which would favour short answers
 
 
 class Spelling(NamedTuple):
@@ -54,12 +57,12 @@ def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneG
         words.extend(phrases)
 
     def unexpected(phrases: Sequence[str]) -> list[str]:
-        return [phrase for phrase in phrases if not grammar.expects(phrase)]
+        """A digit, or a word that is an answer by itself, may never be skipped."""
+        return [p for p in phrases if not (grammar.expects(p) and (p in DIGIT_OF or grammar.meaning([p])))]
 
-    stalls = [
-        stall for stall in STALLS if not (grammar.meaning(said := stall.split()) or automaton.continues(said))
-    ]
-    loop([0], stalls, 0, to=end)
+    loop([0], [stall for stall in STALLS if not grammar.meaning(stall.split())], 0, to=end)
+    # These spoil an answer, so they must be heard and not passed over as other speech.
+    loop([0, end], NEGATIONS, _NEGATION)
     own = len(words)
     loop([0], unexpected(LEAD_INS), _ASIDE)
     loop([end], unexpected(SIGN_OFFS), _ASIDE)
@@ -115,8 +118,9 @@ def _each_pronunciation(arcs: Arcs, firsts: Ints, counts: Ints) -> Arcs:
 
 def _columns(phones: Phones) -> Columns:
     count = phones.any_phone + 1
-    stay: Floats = np.zeros(count, np.float32)
+    stay, leave = np.zeros((2, count), np.float32)
     # Any phone must pay for each frame, or it would run from one phone into the next for nothing.
     stay[phones.any_phone] = -GARBAGE_PHONE
+    leave[phones.first + 1 : phones.any_phone] = PHONE_BONUS
     blank = slice(phones.first, phones.first + 1)
-    return Columns(stay, np.zeros(count, np.float32), np.arange(count) == phones.first, blank, True)
+    return Columns(stay, leave, np.arange(count) == phones.first, blank, True)

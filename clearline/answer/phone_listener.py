@@ -16,6 +16,7 @@ from cachetools import LRUCache
 from clearline.acoustic.interface import OTHER_SPEECH, Phones, Topology
 from clearline.answer.evidence import Evidence, judged
 from clearline.answer.fit import Fit
+from clearline.answer.fusion import fused
 from clearline.answer.phone_graph import PhoneGraph, Spelling, phone_graph
 from clearline.answer.readings import Heard, Reading, Span, Verdict, merged, word_support
 from clearline.answer.rescoring import PhoneScorer, WordScorer
@@ -25,11 +26,7 @@ from clearline.search.viterbi import Hypothesis, Limits, Search
 
 _LIMITS = Limits(beam=32, alternative_beam=13, faintest=-14, certain=6, kept=6, kept_between=16, live=400)
 _WHOLE_ANSWERS, _OTHERS, _FROM_WORDS = 16, 4, 8  # proposals
-_WORD_WEIGHT = 0.7  # the whole-word network's say, against the phone network's
-_PHONE_WEIGHT = 1.0
-_WORD_PENALTY = 0.3
-_DISTRUST = 1.0
-_MISFIT = 1.0
+_LEAN = 1.5  # nats by which the best guess leans towards the grammar; confidence takes them back
 _MARGIN = 8  # frames scored on either side of what any proposal covers
 
 _graphs: WeakKeyDictionary[Grammar, LRUCache[tuple[Phones, str], PhoneGraph]] = WeakKeyDictionary()
@@ -59,7 +56,12 @@ class PhoneListener:
 
     def partial(self) -> list[str]:
         spellings = (self._spelling(arc) for arc, _, _ in self.searches[0].leading_arcs())
-        return [spelling.word for spelling in spellings if not spelling.aside]
+        return [spelling.word for spelling in spellings if not spelling.aside and spelling.word != GARBAGE]
+
+    def may_be_complete(self) -> bool:
+        by_words = ([word for word, _, _ in path if word != OTHER_SPEECH] for path in self.leading()[1:])
+        meanings = (self._grammar.meaning(said) for said in (self.partial(), *by_words) if said)
+        return any(meaning and meaning.complete for meaning in meanings)
 
     def verdict(self, heard: Heard) -> Verdict:
         readings, evidence, gaps = self.weigh(heard)
@@ -85,24 +87,11 @@ class PhoneListener:
         heard = Heard(*(part[first : max(arcs[-1][2] for arcs in paths) + _MARGIN] for part in heard))
         proposals = [self._from_phones(found) for found in by_phones]
         proposals += filter(None, (self._from_words(found, proposals[0]) for found in by_words))
-        proposals = list(
-            {
-                tuple(s[:2] for s in p.spellings): p for p in reversed([*proposals, Proposal((), 0, 0)])
-            }.values()
-        )
+        proposals = list({p.spellings: p for p in reversed([*proposals, Proposal((), 0, 0)])}.values())
         phones = PhoneScorer(heard.values, self._phones)
         words = WordScorer(heard.values, self._topology) if by_words else None
         sequences = [proposal.spellings for proposal in proposals]
-        phone_scores = phones.score(sequences)
-        word_scores = words.score(sequences) if words else np.zeros(len(sequences))
-        lengths = np.array(list(map(len, sequences)))
-        # A voice that fits no proposal is one that the phone network hears badly.
-        likeliest = int(phone_scores.argmax())
-        misfit = -phone_scores[likeliest] / (
-            3 + sum(len(spelling.columns) for spelling in sequences[likeliest])
-        )
-        trust = _PHONE_WEIGHT / (1 + _DISTRUST * misfit)
-        sound = trust * phone_scores + _WORD_WEIGHT * word_scores - _WORD_PENALTY * lengths
+        sound, phone_scores, word_scores = fused(sequences, phones, words)
         each = list(map(self._reading, proposals, (sound - sound.max()).tolist()))
         readings = merged(each)
         if not readings[0].words:
@@ -144,13 +133,12 @@ class PhoneListener:
             word for spelling in proposal.spellings if not spelling.aside for word in spelling.word.split()
         ]
         meaning = self._grammar.meaning(said) if said else None
-        cost = (
-            meaning.cost + proposal.aside_cost if meaning else proposal.cost + self._grammar.misfit + _MISFIT
-        )
-        odds = math.exp(max(sound - cost, -700))
-        return Reading(
-            [Span(word, 0, 0) for word in said if word != GARBAGE], meaning, odds, odds, math.exp(sound)
-        )
+        cost = meaning.cost + proposal.aside_cost if meaning else proposal.cost + self._grammar.misfit
+        weight = math.exp(max(sound - cost, -700))
+        rank = weight if meaning else weight / math.exp(_LEAN)
+        words = [Span(word, 0, 0) for word in said if word != GARBAGE]
+        hesitant = bool(proposal.spellings) and not said
+        return Reading(words, meaning, rank, weight, math.exp(sound), hesitant=hesitant)
 
 
 def _opening_asides(spellings: Sequence[Spelling]) -> list[Spelling]:

@@ -3,7 +3,7 @@
 from clearline.acoustic.interface import Scores, Topology
 from clearline.answer.decoder import Decoder
 from clearline.answer.keypad import Keypad
-from clearline.keys import Press
+from clearline.keys import MISSED, Press
 from clearline.options import Options
 from clearline.results import Event, Final, SpeechStart
 from clearline.units import RATE, Floats, Mask
@@ -13,7 +13,8 @@ class Question:
     """Positions are samples of a stream that began at the time `origin`.
 
     The question is asked at `position`. Its first scores are for the audio from `first`, which is earlier by
-    what the model had heard but not yet scored. With `afresh`, that audio is ignored.
+    what the model had heard but not yet scored. With `afresh`, that audio is ignored. With `amid`, the
+    caller is partway through an earlier answer, whose rest must not pass for a whole one.
     """
 
     def __init__(
@@ -24,14 +25,17 @@ class Question:
         first: int = 0,
         position: int = 0,
         afresh: bool = False,
+        amid: bool = False,
     ) -> None:
         self.speech = Decoder(
-            topology, options.model_copy(update={"hold_timers": True}), origin + first / RATE
+            topology, options.model_copy(update={"hold_timers": True}), origin + first / RATE, amid
         )
         self.grammar = self.speech.grammar
         self.answering = False  # whether an answer has begun, and has had no final
         self._keypad = Keypad(self.speech, self.grammar, options, origin, first, position)
         self._first = first
+        if amid:
+            self._keypad.press(Press(MISSED, position))
         if afresh or not self.grammar.speech:
             self.speech.resume(position - first + topology.step - 1)
         if not options.hold_timers:

@@ -37,6 +37,7 @@ class Reading:
     weight: float  # odds of being what was said
     unaided: float  # odds without the grammar
     asides: int = 0  # stretches of other speech
+    hesitant: bool = False  # it is only a hesitation or a lead-in
 
     @property
     def text(self) -> list[str]:
@@ -57,6 +58,9 @@ class Listener(Protocol):
 
     def partial(self) -> list[str]:
         """The answer's words so far."""
+
+    def may_be_complete(self) -> bool:
+        """A quick guess at whether nothing can follow, which spares a verdict at each pause."""
 
     def verdict(self, heard: Heard) -> Verdict: ...
 

@@ -10,11 +10,9 @@ from clearline.answer.phone_graph import GARBAGE_PHONE, Spelling
 from clearline.search.chains import align, likelihoods
 from clearline.units import Doubles, Floats, Ints
 
-# The whole-word network often takes a word that it lacks for one that it knows, and sometimes the reverse.
-_UNKNOWN_AS_KNOWN = 0.3
-_KNOWN_AS_UNKNOWN = 1.0
-_UNKNOWN_AS_OTHER = 0.8
-_UNKNOWN_AS_REST = 0.3
+# The whole-word network often takes a word that it lacks for one that it knows, or for noise.
+_UNKNOWN_AS_KNOWN = 0.6
+_UNKNOWN_AS_REST = 0.7
 
 Chain = tuple[list[int], list[bool]]  # columns, and which are optional
 
@@ -67,9 +65,9 @@ class WordScorer:
         other = own[:, self._states.get(OTHER_SPEECH, [])].sum(axis=1, keepdims=True)
         rest = own[:, topology.quiet].sum(axis=1, keepdims=True)
         others = np.delete(own, self._states.get(OTHER_SPEECH, []), axis=1).sum(axis=1, keepdims=True) + 1e-30
-        unknown = _UNKNOWN_AS_OTHER * other + _UNKNOWN_AS_REST * rest + _UNKNOWN_AS_KNOWN * (others - rest)
+        unknown = other + _UNKNOWN_AS_REST * rest + _UNKNOWN_AS_KNOWN * (others - rest)
         # What it takes for other speech may be a damaged word, and it still knows which is likeliest.
-        known = np.hstack((own, rest)) * (1 + _KNOWN_AS_UNKNOWN * other / others)
+        known = np.hstack((own, rest)) * (1 + other / others)
         self._probabilities: Doubles = np.hstack((known, unknown))
         self._rest, self._unknown = states, states + 1
         self.other_speech: Doubles = other[:, 0]

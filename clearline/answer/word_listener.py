@@ -42,6 +42,9 @@ class WordListener:
     def partial(self) -> list[str]:
         return [span.word for span in self._own_words(self.leading()[0])]
 
+    def may_be_complete(self) -> bool:
+        return True  # its verdict is as quick as any guess
+
     def verdict(self, heard: Heard) -> Verdict:
         found = self.searches[0].hypotheses(HYPOTHESES)
         readings = merged(

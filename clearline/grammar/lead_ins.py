@@ -16,6 +16,7 @@ LEAD_INS = (
     *_OPENINGS.split(", "),
     *(f"{whose} {thing} is" for whose in ("my", "the") for thing in _THINGS.split(", ")),
 )
+NEGATIONS = ("no", "not", "don't", "never", "i don't want")
 SIGN_OFFS = ("please", "thanks", "thank you", "i think")
 # What callers say instead of an answer. Some sound like one, so they must compete with it.
 STALLS = (

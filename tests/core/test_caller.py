@@ -60,6 +60,25 @@ def test_an_outage_ends_only_a_complete_answer(model, grammar, value):
     assert [(e.value, e.reason) for e in events if isinstance(e, Final)] == [(value, "outage")]
 
 
+@every_model
+def test_the_rest_of_an_answer_is_no_answer_to_a_new_question(model):
+    recognizer = Recognizer(model=model)
+    recognizer.push(SAMPLE[: len(SAMPLE) // 2])
+    recognizer.listen(recognizer.options)
+    events = recognizer.push(np.concatenate([SAMPLE[len(SAMPLE) // 2 :], np.zeros(20_000), SAMPLE]))
+    assert [e.value for e in events + recognizer.finish() if isinstance(e, Final)] == [None, VALUE]
+
+
+def test_nor_is_the_rest_of_a_keyed_one():
+    recognizer = Recognizer()
+    recognizer.press("1")
+    recognizer.push(np.zeros(2000))
+    recognizer.listen(recognizer.options)
+    recognizer.push(np.zeros(2000))
+    recognizer.press("2")
+    assert recognizer.finish()[-1].status == "no-match"
+
+
 @pytest.mark.parametrize("model", ["english", "neural"])
 def test_connected_digits_are_not_taken_for_other_speech(shared, model):
     (final,) = transcribe(shared / "cases/runner-up.flac", model=model, alternatives=5).finals

@@ -35,6 +35,7 @@ def values(samples, **options):
         ("travel insurance", MENU, "travel insurance"),
         ("doctor O'Neil", MENU, "Dr. O'Neil"),
         ("I would like reception, please", MENU, "reception"),
+        ("reception, please", MENU + "|please hold", "reception"),
         ("five spinach pizzas", PIZZA, {"count": 5, "topping": "spinach"}),
         ("my number is four one five nine", "digits", "4159"),
         ("four one, um, five nine", "digits?length=4", "4159"),
@@ -57,9 +58,11 @@ def test_answers(say, said, grammar, value):
         ("one hundred", "digits", "100"),
         ("B, K, J", "digits", None),
         ("one second please", "digits", None),
+        ("one second please", "date", None),
         ("not yet", "boolean", None),
         ("I don't know", "boolean", None),
         ("not the pharmacy", MENU, None),
+        ("no, not reception", MENU, None),
         ("travel agency", MENU, None),
         ("what time is it", MENU, None),
         ("five spinach salads", PIZZA, None),
@@ -72,6 +75,23 @@ def test_other_words_give_their_own_value_or_none(say, voice, said, grammar, all
 def test_garbage_skips_any_words(say):
     (final,) = transcribe(say("somebody has taken my luggage"), grammar=SKIPPING, threshold=0.5).finals
     assert (final.value, final.text) == ("l", "luggage")
+
+
+def test_garbage_is_in_no_partial(say):
+    recognizer, speech = Recognizer(grammar=SKIPPING), np.pad(say("somebody has taken my luggage"), (0, 8000))
+    events = [event for piece in np.array_split(speech, 30) for event in recognizer.push(piece)]
+    assert {event.text for event in events if event.type == "partial"} - {""} == {"luggage"}
+
+
+def test_a_caller_who_has_only_led_in_gets_longer_to_think(say):
+    speech = np.concatenate([say("my number is"), np.zeros(20_000, np.float32), say("four one five nine")])
+    assert [final.value for final in transcribe(speech).finals] == ["4159"]
+
+
+def test_a_hang_up_amid_a_longer_word_is_no_match(say):
+    speech = say("nobody")
+    onset = np.flatnonzero(np.abs(speech) > 0.02)[0]
+    assert values(speech[: onset + 1500], grammar="boolean", threshold=0.01) == []
 
 
 def test_a_lead_in_is_no_part_of_the_words(say):

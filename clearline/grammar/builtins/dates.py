@@ -53,14 +53,16 @@ def _forms(day_first: bool) -> Forms:
         rare(2.0, maybe("the"), nth, "of the", field("month", ranked(12))),
     )
     slash = maybe(rare(3.0, "slash"))
-    orders = [
-        series(_in_numbers("month", 12), slash, either(_in_numbers("day", 31), rare(1.0, nth))),
-        series(_in_numbers("day", 31), slash, _in_numbers("month", 12)),
-    ]
+    number, day_number = _in_numbers("month", 12), _in_numbers("day", 31)
+    orders = [series(number, slash, day_number), series(day_number, slash, number)]
     usual, other = orders[::-1] if day_first else orders
+    # Only with a year, or "one second" would be a date.
+    mixed = rare(1.0 + OTHER_ORDER_COST * day_first, number, slash, nth)
     weekday = field("weekday", table({name: number for number, name in enumerate(_WEEKDAYS)}))
     joint = maybe(rare(1.5, "of|in"))
-    with_year = either(series(named, joint), series(either(usual, rare(OTHER_ORDER_COST, other)), slash))
+    with_year = either(
+        series(named, joint), series(either(usual, mixed, rare(OTHER_ORDER_COST, other)), slash)
+    )
     return Forms(
         series(
             maybe(rare(WEEKDAY_COST, weekday)),
