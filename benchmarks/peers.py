@@ -19,12 +19,13 @@ from clearline.audio.files import read_audio
 from clearline.codecs.pcm import to_int16
 from clearline.errors import ClearlineError
 from clearline.options import Options, validated
+from clearline.results import text_of
 from clearline.transcription import transcribe_audio
 from clearline.units import Audio, Floats
 from clearline_channel import LinkSettings
 from clearline_lab.corpus import Utterance, read_corpus
-from clearline_lab.evaluation.summary import Hearing
-from clearline_lab.evaluation.trials import damage
+from clearline_lab.evaluation.damage import damage
+from clearline_lab.evaluation.wording import spellings
 from clearline_lab.peers.moonshine import Moonshine
 from clearline_lab.peers.sphinx import PocketSphinx
 from clearline_lab.peers.whisper import Whisper
@@ -124,7 +125,7 @@ def compare(arguments: argparse.Namespace) -> str:
     for model in arguments.models:
         finals = (transcribe_audio(audio, Options(model=model)) for audio in ours)
         columns[f"Clearline {model}"] = [
-            word_error(said, [Hearing.of(f).words for f in row]) for row in finals
+            word_error(said, [spellings(text_of(f))[0] for f in row]) for row in finals
         ]
     for name, cache in caches.items():
         column = [word_error(said, list(map(cache.get, audio))) for audio in peer_audio.values()]

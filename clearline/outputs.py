@@ -2,11 +2,31 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from uuid import uuid4
 
 from clearline.errors import ClearlineError
+
+_noted: ContextVar[set[Path] | None] = ContextVar("noted inputs", default=None)
+
+
+@contextmanager
+def noting_inputs() -> Iterator[None]:
+    """Within this, `check_outputs` also guards each file given to `note_input`."""
+    token = _noted.set(set())
+    try:
+        yield
+    finally:
+        _noted.reset(token)
+
+
+def note_input(path: Path) -> None:
+    """For files that only their reader knows of, such as a grammar's neighbours."""
+    if (noted := _noted.get()) is not None:
+        noted.add(path)
 
 
 def write_file(path: Path, data: bytes | str) -> None:
@@ -38,6 +58,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str | 
 
     A folder among the inputs stands for all that is in it, or would be: the next run would read the output.
     """
+    inputs = [*inputs, *(_noted.get() or ())]
     read = {_identity(file): file for path in filter(None, inputs) for file in _with_contents(Path(path))}
     written = set()
     for output in filter(None, outputs):

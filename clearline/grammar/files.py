@@ -8,6 +8,7 @@ from clearline.errors import ClearlineError
 from clearline.grammar.limits import MOST_CHARACTERS, bad
 from clearline.grammar.notations import BUNDLE, notation_of
 from clearline.grammar.notations.table import phrases_of_table
+from clearline.outputs import note_input
 
 _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w-]+)|#(?:ABNF|JSGF) +V?1\.0 +([\w-]+)""")
 MOST_BYTES = 4 * MOST_CHARACTERS
@@ -42,6 +43,7 @@ def _with_neighbours(path: Path, text: str) -> str:
 
 
 def _read(path: Path) -> str:
+    note_input(path)
     with path.open("rb") as file:
         return decode_grammar(file.read(MOST_BYTES + 1), path.name)
 

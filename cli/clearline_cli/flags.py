@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from clearline.options import validated
+from clearline.outputs import noting_inputs
 
 _METAVARS: dict[object, str] = {int: "INTEGER", float: "NUMBER", Path: "PATH"}
 _GRAMMAR_FILE = inspect.Parameter(
@@ -54,6 +55,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         else:
             parameters.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
 
+    @noting_inputs()
     def run(**values: Any) -> None:
         for owner, (kind, names) in models.items():
             given = {name: values.pop(f"{owner}__{name}") for name in names}

@@ -1,23 +1,28 @@
 """Speech and noise corpora on disk, and the speakers held out of training."""
 
 import json
+import re
 import zlib
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import JsonValue
 
 from clearline.audio.files import read_audio
 from clearline.errors import ClearlineError
+from clearline.grammar import read_grammar
 from clearline.grammar.builtins.digits import USUAL_CARD_LENGTH, is_valid_card
 from clearline.grammar.language import value_of
 from clearline.text import DIGIT_OF, spoken_words
 from clearline.units import RATE, Floats
 
 _EXPECTED = 'a folder with a folder for each word, or lines like {"audio_filepath": "a.wav", "text": "one"}'
+_GRAMMAR_FILE = re.compile(r"[^|\n]+\.(grxml|xml|abnf|gram|jsgf|txt|csv|tsv)", re.IGNORECASE)
 _NOT_AUDIO = {".txt", ".md", ".json", ".jsonl", ".csv", ".db", ".ini"}
 
 
@@ -25,6 +30,13 @@ class Utterance(NamedTuple):
     path: Path
     words: tuple[str, ...]
     speaker: str
+    text: str = ""  # as written, where that says more than `words`
+    grammar: str | tuple[str, ...] = ""
+    value: JsonValue = None
+
+    @property
+    def transcript(self) -> str:
+        return self.text or " ".join(self.words)
 
 
 class Recording(NamedTuple):
@@ -51,6 +63,7 @@ def _manifest(path: Path) -> Iterator[Utterance]:
         raise ClearlineError("bad-corpus", f"{path}: {error.strerror}") from None
     except UnicodeError:
         raise ClearlineError("bad-corpus", f"{path} is not UTF-8 text: save the manifest as UTF-8") from None
+    read_beside = cache(lambda name: read_grammar(path.parent / name.replace("\\", "/")))
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -62,12 +75,34 @@ def _manifest(path: Path) -> Iterator[Utterance]:
             raise ClearlineError(
                 "bad-corpus", f"{where} is not one JSON object ({cause}): give {_EXPECTED}"
             ) from None
+        if isinstance(row, dict) and row.get("value") not in (None, "") and row.get("text") is None:
+            row["text"] = ""
         for key in ("audio_filepath", "text"):
             if not isinstance(row, dict) or not isinstance(row.get(key), str):
                 raise ClearlineError("bad-corpus", f'{where} needs "{key}", as a quoted string')
         name = row["audio_filepath"].strip().replace("\\", "/")
         speaker = "" if row.get("speaker") is None else str(row["speaker"]).strip()
-        yield Utterance(path.parent / name, spoken_words(row["text"]), speaker or name)
+        words, text = spoken_words(row["text"]), " ".join(row["text"].split())
+        yield Utterance(
+            path.parent / name,
+            words,
+            speaker or name,
+            "" if text == " ".join(words) else text,
+            _grammar(row.get("grammar"), where, read_beside),
+            None if row.get("value") == "" else row.get("value"),
+        )
+
+
+def _grammar(given: object, where: str, read_file: Callable[[str], str]) -> str | tuple[str, ...]:
+    """A row's own grammar or grammars, each as its text or as the name of a file."""
+    listed = [] if given is None else given if isinstance(given, list) else [given]
+    if not all(isinstance(text, str) for text in listed):
+        raise ClearlineError("bad-corpus", f'{where} needs "grammar" as a quoted string, or a list of them')
+    try:
+        texts = [read_file(t) if _GRAMMAR_FILE.fullmatch(t) else t for t in map(str.strip, listed) if t]
+    except OSError as error:
+        raise ClearlineError("bad-corpus", f"{where}: {error.filename}: {error.strerror}") from None
+    return tuple(texts) if len(texts) > 1 else "".join(texts)
 
 
 def _audio_files(folder: Path) -> Iterator[tuple[str, Path]]:
@@ -123,7 +158,7 @@ def _held_out_speech(
     """What held-out speakers said in these words: the strings, and each speaker's single words."""
     strings: list[Recording] = []
     singles: dict[str, list[Recording]] = defaultdict(list)
-    for path, words, speaker in utterances:
+    for path, words, speaker, *_ in utterances:
         if is_held_out(speaker) and words and all(word in vocabulary for word in words):
             (singles[speaker] if len(words) == 1 else strings).append(
                 Recording(read_audio(path), words, speaker)

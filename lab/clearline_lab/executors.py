@@ -29,11 +29,10 @@ class Workers(BaseModel):
 
         The function, tasks and results must pickle. On a cluster, a dead worker's tasks are run again.
         """
-        tasks = iter(tasks)
-        first = list(islice(tasks, 2))
+        tasks, jobs = iter(tasks), self.jobs or cores()
+        first = list(islice(tasks, min(jobs, 2)))
         tasks = chain(first, tasks)
-        jobs = self.jobs or cores()
-        if self.cluster is None and (jobs == 1 or len(first) < 2):
+        if self.cluster is None and len(first) < 2:
             yield from map(function, tasks)
             return
         with _processes(jobs) if self.cluster is None else _dask(self.cluster) as (executor, slots):

@@ -58,7 +58,7 @@ def right_words(said: Iterable[str], heard: Sequence[str]) -> list[bool]:
 
 
 def score(said: Sequence[Sequence[str]], heard: Sequence[Sequence[str]], speakers: Sequence[str]) -> Score:
-    errors = np.array([count_errors(*pair) for pair in zip(said, heard, strict=True)])
+    errors = np.array([count_errors(*pair) for pair in zip(said, heard, strict=True)], int).reshape(-1, 3)
     lengths = [len(words) for words in said]
     substitutions, deletions, insertions = errors.sum(axis=0).tolist()
     return Score(
@@ -79,6 +79,8 @@ def share(holds: ArrayLike, speakers: Sequence[str]) -> Rate:
 
 def rate(counts: ArrayLike, totals: ArrayLike, speakers: Sequence[str]) -> Rate:
     """Sum of counts over sum of totals. Whole speakers are resampled, as one speaker's errors go together."""
+    if not speakers:
+        return Rate(percent=0)
     _, owner = np.unique(speakers, return_inverse=True)
     count, total = (np.bincount(owner, np.asarray(values, float)) for values in (counts, totals))
     percent = 100 * count.sum() / max(total.sum(), 1)

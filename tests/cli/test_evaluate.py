@@ -33,7 +33,9 @@ class Page(HTMLParser):
 
 
 def test_a_sweep_gives_tables_a_verdict_and_charts(clearline, manifest, tmp_path):
-    status, out, err = clearline("evaluate", manifest, "--sweep", "loss=1,0", "--charts", tmp_path / "charts")
+    status, out, err = clearline(
+        "evaluate", manifest, "--model", "neural", "--sweep", "loss=1,0", "--charts", tmp_path / "charts"
+    )
     rows = [line.split() for line in out.splitlines() if line.startswith("loss=")]
     assert (status, err) == (0, "")
     assert [(row[0], row[2], row[-1]) for row in rows[:2]] == [
@@ -70,7 +72,7 @@ def test_transcripts_that_cannot_be_accepted_are_pointed_out(clearline, tmp_path
     ]
     (manifest := tmp_path / "corpus.jsonl").write_text("\n".join(map(json.dumps, rows)))
     unknown, misfits = clearline(
-        "evaluate", manifest, "--loss", "0", "--grammar", "digits?length=4"
+        "evaluate", manifest, "--model", "neural", "--loss", "0", "--grammar", "digits?length=4"
     ).err.splitlines()
     assert unknown.endswith(": banana")
     assert "2 of 3 transcripts do not fit" in misfits
@@ -98,6 +100,14 @@ def test_a_server_gives_the_same_errors_as_this_process(clearline, manifest, ser
         (["--method", "classic,neural"], "twice"),
         (["--method", "gpt"], "'gpt'"),
         (["--trace", "missing.txt"], "missing.txt"),
+        (["--engine", "gpt=ws://127.0.0.1:1"], "vosk, openai"),
+        (["--engine", "deepgram"], "deepgram=ADDRESS"),
+        (["--engine", "vosk=ws://ann:secret@127.0.0.1:1"], "password"),
+        (["--engine", "python=missing.py:hear"], "missing.py"),
+        (["--engine", "python=builtins:repr", "--method", "classic"], "--engine clearline"),
+        (["--require", "0.95"], "such as 95"),
+        (["--baseline", __file__], "not a saved run"),
+        (["--embed-audio"], "--html"),
         (["--html", "missing/report.html"], "existing folder"),
     ],
 )

@@ -23,6 +23,10 @@ def folder(tmp_path, monkeypatch):
     shutil.copy(bundled_path("classic"), "model")
     Path("m.jsonl").write_text(json.dumps({"audio_filepath": "a.wav", "text": SAMPLE_TEXT}))
     Path("trace.txt").write_text("0\n1\n")
+    Path("top.abnf").write_text("#ABNF 1.0;\nroot $a;\n$a = $<part.abnf#b>;")
+    Path("part.abnf").write_text("#ABNF 1.0;\npublic $b = one | two;")
+    Path("own.jsonl").write_text(json.dumps({"audio_filepath": "a.wav", "text": "", "grammar": "top.abnf"}))
+    Path("hear.py").write_text("def hear(samples): return ''")
     Path("out").mkdir()
     Path("out/bursts.md").symlink_to("../m.jsonl")
     Path("out/calibration-of-words.svg").hardlink_to("m.jsonl")
@@ -51,6 +55,11 @@ def contents(folder):
         "evaluate m.jsonl --condition trace=trace.txt --html trace.txt",
         "evaluate m.jsonl --method model --html model",
         "evaluate m.jsonl --background noise --charts noise/charts",
+        "evaluate m.jsonl --grammar-file top.abnf --html top.abnf",
+        "evaluate m.jsonl --grammar-file top.abnf --csv part.abnf",
+        "evaluate own.jsonl --junit top.abnf",
+        "evaluate m.jsonl --engine python=hear.py:hear --csv hear.py",
+        "evaluate m.jsonl --csv new --junit new",
         "degrade a.wav soft.wav",
         "degrade a.wav hard.wav",
         "degrade a.wav b.wav --mask b.wav",

@@ -38,7 +38,7 @@ def corpus(tmp_path_factory):
     utterances = [
         Utterance(folder / f"{w}{i}.wav", (w,), f"voice {i % 4}") for w in GLIDES for i in range(16)
     ]
-    for path, (word,), _ in utterances:
+    for path, (word,), *_ in utterances:
         write_audio(path, say(rng, word))
     return utterances
 

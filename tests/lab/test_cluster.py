@@ -14,6 +14,7 @@ from clearline.transcription import transcribe_audio
 from clearline_channel import LinkSettings
 from clearline_lab import bulk
 from clearline_lab.corpus import Utterance
+from clearline_lab.evaluation.engines.engine import InProcess
 from clearline_lab.evaluation.plan import plan_conditions, plan_methods
 from clearline_lab.evaluation.run import evaluate
 from clearline_lab.executors import Workers
@@ -49,17 +50,18 @@ def test_killing_one_of_two_workers_changes_no_result(cluster, tmp_path, monkeyp
     monkeypatch.setattr("clearline_lab.evaluation.run.BATCH_FILES", 1)
     monkeypatch.setattr(bulk, "BATCH_FILES", 1)
 
-    def die_once_then_recognise(audio, options):
-        with suppress(FileExistsError):
-            (tmp_path / "died").mkdir()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return transcribe_audio(audio, options)
+    class DiesOnce(InProcess):
+        def hear(self, audio, options, health):
+            with suppress(FileExistsError):
+                (tmp_path / "died").mkdir()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return transcribe_audio(audio, options)
 
     corpus = [Utterance(SAMPLE_PATH, tuple(SAMPLE_TEXT.split()), str(n)) for n in range(6)]
-    plan = corpus, plan_conditions(LinkSettings(loss=0.5, burst=4), [], []), plan_methods(Options(), [])
-    on_cluster = evaluate(*plan, Workers(cluster=address), die_once_then_recognise)
+    plan = corpus, plan_conditions(LinkSettings(loss=0.5, burst=4), [], [])
+    on_cluster = evaluate(*plan, plan_methods(Options(), [], [DiesOnce()]), Workers(cluster=address))
     assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
-    assert on_cluster.results == evaluate(*plan, Workers(jobs=1)).results
+    assert on_cluster.results == evaluate(*plan, plan_methods(Options(), []), Workers(jobs=1)).results
 
     files = [SAMPLE_PATH, tmp_path / "missing.wav", SAMPLE_PATH]
     first, missing, last = bulk.transcribe_files(files, Options(), Workers(cluster=address))

@@ -19,7 +19,8 @@ ROW = json.dumps({"audio_filepath": "audio/a.wav", "text": "four zero", "speaker
 )
 def test_manifests_as_people_save_them(tmp_path, saved):
     (tmp_path / "m.jsonl").write_bytes(saved)
-    assert read_corpus([tmp_path / "m.jsonl"]) == [Utterance(tmp_path / "audio/a.wav", ("four", "zero"), "7")]
+    (utterance,) = read_corpus([tmp_path / "m.jsonl"])
+    assert utterance._replace(text="") == Utterance(tmp_path / "audio/a.wav", ("four", "zero"), "7")
 
 
 @pytest.mark.parametrize(
@@ -49,3 +50,23 @@ def test_a_folder_for_each_word(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert [(u.words, u.speaker) for u in read_corpus([tmp_path])] == [(("seven",), "b"), (("up",), "ann")]
+
+
+def test_a_row_may_have_its_own_grammar_and_value(tmp_path):
+    (tmp_path / "menu.txt").write_text("sales\nbilling")
+    rows = [
+        {"text": "March 3rd", "grammar": "date", "value": "????0303"},
+        {"grammar": ["menu.txt", "digits"], "value": {"to": "sales"}},
+        {"text": "no", "grammar": "", "value": ""},
+    ]
+    (tmp_path / "m.jsonl").write_text(
+        "\n".join(json.dumps({"audio_filepath": "a.wav", **row}) for row in rows)
+    )
+    assert [(u.transcript, u.grammar, u.value) for u in read_corpus([tmp_path / "m.jsonl"])] == [
+        ("March 3rd", "date", "????0303"),
+        ("", ("sales\nbilling", "digits"), {"to": "sales"}),
+        ("no", "", None),
+    ]
+    (tmp_path / "menu.txt").unlink()
+    with pytest.raises(ClearlineError, match=r"line 2: .*menu\.txt: No such file"):
+        read_corpus([tmp_path / "m.jsonl"])

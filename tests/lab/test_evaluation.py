@@ -6,6 +6,7 @@ from clearline.results import Final, Word
 from clearline.sample import SAMPLE_PATH
 from clearline_channel import LinkSettings
 from clearline_lab.corpus import Utterance
+from clearline_lab.evaluation.engines.engine import InProcess
 from clearline_lab.evaluation.plan import plan_conditions, plan_methods
 from clearline_lab.evaluation.run import evaluate
 from clearline_lab.evaluation.verdict import verdict
@@ -14,9 +15,13 @@ from clearline_lab.scoring import Rate
 
 
 def run(recordings, link, recognise):
+    class Scripted(InProcess):
+        def hear(self, audio, options, health):
+            return recognise(audio, options)
+
     corpus = [Utterance(SAMPLE_PATH, ("four", "oh"), str(n)) for n in range(recordings)]
     conditions = plan_conditions(link, [], [])
-    return evaluate(corpus, conditions, plan_methods(Options(), []), Workers(jobs=1), recognise)
+    return evaluate(corpus, conditions, plan_methods(Options(), [], [Scripted()]), Workers(jobs=1))
 
 
 def final(text, status, confidence):
@@ -29,7 +34,7 @@ def test_answers_are_sorted_into_right_wrong_and_rejected():
         [final("four zero", "match", 0.99)],
         [final("four one", "match", 0.99)],
         [final("four oh", "no-match", 0.1)],
-        [final("four", "match", 0.7), final("oh", "no-match", 0.1)],  # the caller's answer was cut short
+        [final("four", "match", 0.8), final("oh", "no-match", 0.1)],  # the caller's answer was cut short
         [final("", "no-input", 0)],
     ]
     evaluation = run(5, LinkSettings(preset="clean"), lambda audio, options: answers)
@@ -41,10 +46,17 @@ def test_answers_are_sorted_into_right_wrong_and_rejected():
         40,
     ]
     assert [(b.count, round(b.confidence, 3), b.right) for b in method.answer_calibration] == [
-        (2, 0.085, 1),
+        (2, 0.09, 1),
         (2, 0.99, 0.5),
     ]
     assert [(b.count, b.right) for b in method.word_calibration] == [(3, 1), (1, 1), (4, 0.75)]
+    rows = {at.threshold: (at.accepted_right.percent, at.accepted_wrong.percent) for at in method.thresholds}
+    assert (rows[0], rows[0.8], rows[0.9]) == ((60, 20), (20, 40), (20, 20))
+
+
+def test_no_threshold_lets_through_what_was_rejected_for_another_cause():
+    evaluation = run(1, LinkSettings(preset="clean"), lambda *_: [[final("four oh", "no-match", 0.99)]])
+    assert {at.rejected.percent for at in evaluation.methods[0].thresholds} == {100}
 
 
 def test_each_recording_has_its_own_losses_whatever_the_batch(monkeypatch):

@@ -10,15 +10,15 @@ from clearline_lab.evaluation.summary import Evaluation, Result
 from clearline_lab.plots import Curve, draw_curves, new_axes, to_svg
 from clearline_lab.scoring import Rate
 
-Measure = tuple[str, Callable[[Result], Rate]]
+Measure = tuple[str, Callable[[Result], Rate | None]]  # None where nothing was scored
 ACCURACY: list[Measure] = [
-    ("Strings right", lambda result: result.string_accuracy),
-    ("Word error", lambda result: result.word_error),
+    ("Strings right", lambda result: result.string_accuracy if result.strings else None),
+    ("Word error", lambda result: result.word_error if result.strings else None),
 ]
 DECISIONS: list[Measure] = [
-    ("Accepted, right", lambda result: result.accepted_right),
-    ("Accepted, wrong", lambda result: result.accepted_wrong),
-    ("Rejected", lambda result: result.rejected),
+    ("Accepted, right", lambda result: result.accepted_right if result.answered else None),
+    ("Accepted, wrong", lambda result: result.accepted_wrong if result.answered else None),
+    ("Rejected", lambda result: result.rejected if result.answered else None),
 ]
 _FEWEST_PLOTTED = 5  # a calibration bin with fewer guesses is noise
 
@@ -40,10 +40,11 @@ def sweep_charts(evaluation: Evaluation, measures: Sequence[Measure]) -> Iterato
         x, label = ([100 * v for v in values], "Packet loss, %") if setting == "loss" else (values, setting)
         for title, rate in measures:
             axes = new_axes(label, "%", title)
-            curves = [
-                Curve(method.name, x, [rate(results[names[value], method.name]) for value in values])
-                for method in evaluation.methods
-            ]
+            curves = []
+            for method in evaluation.methods:
+                rates = {at: rate(results[names[v], method.name]) for at, v in zip(x, values, strict=True)}
+                known = {at: measured for at, measured in rates.items() if measured is not None}
+                curves.append(Curve(method.name, list(known), list(known.values())))
             draw_curves(axes, curves)
             axes.set_ylim(bottom=0)
             yield Chart(f"{title} against {setting}", to_svg(axes))

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from clearline.errors import ClearlineError
 from clearline.options import Compensation, Options, Settings, validated
 from clearline_channel import PRESETS, LinkSettings
+from clearline_lab.corpus import Utterance
+from clearline_lab.evaluation.engines.engine import IN_PROCESS, Engine
 
 DEFAULT_SWEEP = "loss=0,0.05,0.1,0.2,0.3,0.4,0.5"
 
@@ -28,6 +30,17 @@ class Condition(NamedTuple):
 class Method(NamedTuple):
     name: str
     options: Options
+    engine: Engine = IN_PROCESS
+
+    @property
+    def threshold(self) -> float:
+        """Our default means nothing on another engine's scale of confidence."""
+        applies = self.engine.is_clearline or "threshold" in self.options.model_fields_set
+        return self.options.threshold if applies else 0.0
+
+    def options_for(self, utterance: Utterance) -> Options:
+        own = utterance.grammar
+        return self.options.model_copy(update={"grammar": own}) if own else self.options
 
 
 def plan_conditions(base: LinkSettings, conditions: Sequence[str], sweeps: Sequence[str]) -> list[Condition]:
@@ -46,15 +59,32 @@ def plan_conditions(base: LinkSettings, conditions: Sequence[str], sweeps: Seque
     return planned
 
 
-def plan_methods(base: Options, methods: Sequence[str]) -> list[Method]:
-    """Each method (`classic,frc-afop`, `threshold=0.9`) changes the base options."""
+def plan_methods(
+    base: Options, methods: Sequence[str], engines: Sequence[Engine] = (IN_PROCESS,)
+) -> list[Method]:
+    """Each method (`classic,frc-afop`, `threshold=0.9`) changes the base options of each Clearline engine."""
 
     def setting_of(word: str) -> str:
         return "compensation" if word in get_args(Compensation) else "model"
 
+    if methods and not any(engine.is_clearline for engine in engines):
+        raise ClearlineError("bad-option", "--method sets Clearline's options: add --engine clearline")
     _refuse_repeats(methods)
-    planned = [Method(text, _changed(base, _settings(text, setting_of))) for text in methods]
-    return planned or [Method(f"{base.model},{base.compensation}", base)]
+    variants = {text: _changed(base, _settings(text, setting_of)) for text in methods}
+    if len(engines) == 1 and engines[0].is_clearline:
+        variants = variants or {f"{base.model},{base.compensation}": base}
+        return [Method(name, options, engines[0]) for name, options in variants.items()]
+    return [
+        Method(f"{name} {text}".strip(), options, engine)
+        for name, engine in zip(_engine_names(engines), engines, strict=True)
+        for text, options in (variants if variants and engine.is_clearline else {"": base}).items()
+    ]
+
+
+def _engine_names(engines: Sequence[Engine]) -> list[str]:
+    """By kind and not by address, so that a baseline outlives a change of port."""
+    kinds = [engine.address.partition("=")[0] for engine in engines]
+    return [f"{k} {kinds[: n + 1].count(k)}" if kinds.count(k) > 1 else k for n, k in enumerate(kinds)]
 
 
 def _name_of(link: LinkSettings) -> str:

@@ -1,51 +1,46 @@
 """An evaluation's figures. These models are also its JSON."""
 
 from collections.abc import Sequence
-from math import prod
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, InstanceOf
 
 from clearline.options import Options
-from clearline.results import Final
 from clearline_channel import LinkSettings
-from clearline_lab.corpus import Utterance
+from clearline_lab.evaluation.failures import Failure
+from clearline_lab.evaluation.judging import Case, Decision
 from clearline_lab.evaluation.plan import Point
-from clearline_lab.scoring import Rate, Score, canonical, right_words, score, share
+from clearline_lab.scoring import Rate, Score, right_words, score, share
 
-# Most confidences lie near 1, so the bins narrow there.
+# Most confidences lie near 1, so the bins and thresholds narrow there.
 BIN_EDGES = (0.2, 0.4, 0.6, 0.8, 0.9, 0.97)
+THRESHOLDS = (0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98)
+LETTERS: dict[Decision, str] = {"right": "R", "wrong": "W", "rejected": "-", "error": "!"}
 
 
-class Hearing(NamedTuple):
-    """What one method made of one recording."""
-
-    words: tuple[str, ...]
-    word_confidences: tuple[float, ...]
-    confidence: float
-    accepted: tuple[str, ...] | None
-
-    @classmethod
-    def of(cls, finals: Sequence[Final]) -> "Hearing":
-        words = [word for final in finals for word in final.words]
-        matches = [final.text for final in finals if final.status == "match"]
-        return cls(
-            canonical(word.word for word in words),
-            tuple(word.confidence for word in words),
-            prod(final.confidence for final in finals if final.words),
-            canonical(" ".join(matches).split()) if matches else None,
-        )
-
-
-class Result(Score):
-    """One method on one condition."""
-
-    condition: str
-    method: str
+class Decisions(BaseModel):
     accepted_right: Rate
     accepted_wrong: Rate
     rejected: Rate
+
+
+class Result(Decisions, Score):
+    """One method on one condition. Word errors are counted where there is a transcript."""
+
+    condition: str
+    method: str
+    errors: int = Field(description="Recordings on which the engine failed, which are in no rate")
+    decisions: str = Field(description="For each recording: R right, W wrong, - rejected, ! error")
+
+    @property
+    def answered(self) -> int:
+        return len(self.decisions) - self.errors
+
+
+class AtThreshold(Decisions):
+    threshold: float
+    in_use: bool
 
 
 class Bin(BaseModel):
@@ -63,10 +58,24 @@ class ConditionSummary(BaseModel):
 
 class MethodSummary(BaseModel):
     name: str
+    engine: str
     options: Options
     verdict: str | None = Field(description="How much loss it survives, if loss was swept")
     answer_calibration: list[Bin]
     word_calibration: list[Bin]
+    thresholds: list[AtThreshold] = Field(description="Over all conditions; empty without confidences")
+    retries: int
+    errors: dict[str, int] = Field(description="How often the engine failed for good, by cause")
+
+    @property
+    def trouble(self) -> str:
+        if not self.errors:
+            return f"{self.name}: tries that were repeated, with success: {self.retries}" * bool(self.retries)
+        commonest = max(self.errors, key=self.errors.__getitem__)
+        return (
+            f"{self.name}: recordings left unscored as the engine failed: {sum(self.errors.values())}, "
+            f"after {self.retries} retries in all. The commonest cause: {commonest}"
+        )
 
 
 class Evaluation(BaseModel):
@@ -78,26 +87,52 @@ class Evaluation(BaseModel):
     conditions: list[ConditionSummary]
     methods: list[MethodSummary]
     results: list[Result]
+    digests: list[str] = Field(description="A hash of each recording, by which a later run knows it")
+    failures: Annotated[list[InstanceOf[Failure]], Field(exclude=True, repr=False)] = []  # callers' words
 
 
-def summarise(condition: str, method: str, said: Sequence[Utterance], heard: Sequence[Hearing]) -> Result:
-    speakers = [utterance.speaker for utterance in said]
-    rejected = np.array([hearing.accepted is None for hearing in heard])
-    right = np.array([h.accepted == canonical(u.words) for u, h in zip(said, heard, strict=True)])
+def summarise(condition: str, method: str, cases: Sequence[Case]) -> Result:
+    answered = [case for case in cases if not case.hearing.error]
+    worded = [case for case in answered if case.said or case.utterance.value is None]
     return Result(
-        **dict(score([u.words for u in said], [h.words for h in heard], speakers)),
+        **dict(score([c.said for c in worded], [c.heard for c in worded], _speakers(worded))),
+        **_shares([case.decision for case in answered], _speakers(answered)),
         condition=condition,
         method=method,
-        accepted_right=share(right, speakers),
-        accepted_wrong=share(~right & ~rejected, speakers),
-        rejected=share(rejected, speakers),
+        errors=len(cases) - len(answered),
+        decisions="".join(LETTERS[case.decision] for case in cases),
     )
 
 
-def calibrate(pairs: Sequence[tuple[Utterance, Hearing]]) -> tuple[list[Bin], list[Bin]]:
+def by_threshold(cases: Sequence[Case], in_use: float) -> list[AtThreshold]:
+    if all(case.hearing.confidence is None for case in cases):
+        return []
+    speakers = _speakers(cases)
+    return [
+        AtThreshold(threshold=t, in_use=t == in_use, **_shares([case.decide(t) for case in cases], speakers))
+        for t in sorted({*THRESHOLDS, in_use})
+    ]
+
+
+def _shares(decisions: Sequence[Decision], speakers: Sequence[str]) -> dict[str, Rate]:
+    names = {"accepted_right": "right", "accepted_wrong": "wrong", "rejected": "rejected"}
+    return {name: share([d == kind for d in decisions], speakers) for name, kind in names.items()}
+
+
+def _speakers(cases: Sequence[Case]) -> list[str]:
+    return [case.utterance.speaker for case in cases]
+
+
+def calibrate(cases: Sequence[Case]) -> tuple[list[Bin], list[Bin]]:
     """How often answers, and words, of each confidence were right."""
-    answers = [(h.confidence, h.words == canonical(u.words)) for u, h in pairs if h.words]
-    words = [p for u, h in pairs for p in zip(h.word_confidences, right_words(u.words, h.words), strict=True)]
+    answers = [(c.hearing.confidence, c.is_good_guess) for c in cases if c.hearing.confidence is not None]
+    words: list[tuple[float, bool]] = []
+    for case in cases:
+        heard = [word for answer in case.hearing.answers for word in answer.words]
+        if heard and case.said:
+            rights = right_words(case.utterance.words, [word for word, _ in heard])
+            same = case.heard == case.said  # though "forty" may stand for "four"
+            words += [(sure, right or same) for (_, sure), right in zip(heard, rights, strict=True)]
     return _bins(answers), _bins(words)
 
 

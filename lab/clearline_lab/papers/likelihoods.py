@@ -10,7 +10,7 @@ from clearline.errors import ClearlineError
 from clearline.frontend.mel import MelSettings, MelStream, log_mel
 from clearline.transcription import transcribe_audio
 from clearline.units import Audio, Floats, Mask
-from clearline_lab.evaluation.trials import damage
+from clearline_lab.evaluation.damage import damage
 from clearline_lab.papers.study import Finding, Study
 from clearline_lab.plots import COLOURS, new_axes, to_svg
 from clearline_lab.tables import Table

@@ -1,0 +1,1 @@
+"""The recognisers that can be evaluated: one module for each way of reaching one."""
