@@ -1,41 +1,47 @@
-"""Word error of Clearline, PocketSphinx, Moonshine and Whisper on the same damaged digit strings.
+"""Clearline beside other recognisers on the same damaged audio: digit strings, and whole answers.
 
-    python benchmarks/peers.py MANIFEST... --noise FOLDER --traces FOLDER --cache FOLDER --run moonshine-tiny
+    python benchmarks/peers.py DIGITS... --answers MANIFEST... --noise FOLDER --traces FOLDER \\
+        --cache FOLDER --run parakeet pocketsphinx-en-us
 
-Prints a Markdown table. A peer's transcripts are cached by the audio's hash, and the table shows all that are
-cached, so Clearline can be measured again alone. docs/evaluation.md describes the set-up.
+Prints Markdown tables. A peer's transcripts are cached, and the tables show all that are cached, so Clearline
+can be measured again alone. docs/evaluation.md describes the set-up.
 """
 
 import argparse
-import hashlib
-import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from clearline.acoustic.loading import load_model
 from clearline.audio.files import read_audio
-from clearline.codecs.pcm import to_int16
 from clearline.errors import ClearlineError
-from clearline.options import Options, validated
-from clearline.results import text_of
+from clearline.options import Options
 from clearline.transcription import transcribe_audio
-from clearline.units import Audio, Floats
+from clearline.units import Audio
 from clearline_channel import LinkSettings
 from clearline_lab.corpus import Utterance, read_corpus
-from clearline_lab.evaluation.damage import damage
-from clearline_lab.evaluation.wording import spellings
+from clearline_lab.evaluation.damage import concealing, damage
+from clearline_lab.evaluation.hearing import Answer, Hearing
+from clearline_lab.evaluation.judging import Case, judge
+from clearline_lab.evaluation.plan import Method
+from clearline_lab.peers.cache import Cache
+from clearline_lab.peers.lines import ANSWER_LINES, bad_lines
 from clearline_lab.peers.moonshine import Moonshine
+from clearline_lab.peers.parakeet import Parakeet
 from clearline_lab.peers.sphinx import PocketSphinx
 from clearline_lab.peers.whisper import Whisper
 from clearline_lab.progress import with_progress
 from clearline_lab.scoring import count_errors
 from clearline_lab.tables import Table
 
-Peer = Callable[[Floats], list[str]]
-# Each is built from the folder of peer models.
-PEERS: dict[str, Callable[[Path], Peer]] = {
+# Each is built from the folder of peer models. It takes samples, and perhaps a grammar, and gives words.
+PEERS: dict[str, Callable[[Path], Callable[..., list[str]]]] = {
+    "parakeet": lambda models: Parakeet(),
     "pocketsphinx-tidigits": lambda models: PocketSphinx(models / "tidigits"),
     "pocketsphinx-en-us": lambda models: PocketSphinx(),
     "moonshine-tiny": lambda models: Moonshine("tiny"),
@@ -43,113 +49,142 @@ PEERS: dict[str, Callable[[Path], Peer]] = {
     "whisper-base": lambda models: Whisper(models / "whisper-base"),
     "whisper-small": lambda models: Whisper(models / "whisper-small"),
 }
+TAKE_GRAMMARS = ["parakeet", "pocketsphinx-en-us"]
+NOT_RUN = "not run"
+
+Cases = list[Case] | None  # None where a peer has not heard them all
 
 
-def bad_lines(noise: Path, traces: Path) -> dict[str, LinkSettings]:
-    lines: dict[str, dict[str, object]] = {
-        "clean": {},
-        "bursts-20": {"noise": "bursts", "noise_rate": 0.2},
-        "bursts-50": {"noise": "bursts", "noise_rate": 0.5},
-        "gunfire": {"preset": "gunfire", "noise_file": noise / "gunshot"},
-        "clicks": {"preset": "crackle"},
-        "keyboard": {"background": noise / "keyboard", "snr_db": 0},
-        "babble": {"background": noise / "babble", "snr_db": 10},
-        "loss-10": {"loss": 0.1, "burst": 2},
-        "loss-30": {"loss": 0.3, "burst": 3},
-        "recorded-loss": {"trace": traces},
-        "concealed-20": {"loss": 0.2, "burst": 3, "fill": "conceal"},
-        "zeroed-20": {"loss": 0.2, "burst": 3, "fill": "zero"},
-        "deleted-20": {"loss": 0.2, "burst": 3, "fill": "cut"},
-    }
-    return {name: validated(LinkSettings, {"codec": "pcmu", **line}) for name, line in lines.items()}
+class Comparison:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+        self.lines = bad_lines(arguments.noise, arguments.traces)
+        arguments.cache.mkdir(parents=True, exist_ok=True)
+        self._caches = {name: Cache(arguments.cache / f"{name}.jsonl") for name in PEERS}
+        self._peer = cache(lambda name: PEERS[name](arguments.peer_models))
+
+    def hear(
+        self, said: Sequence[Utterance], line: str, models: Sequence[str], peers: Sequence[str]
+    ) -> dict[str, Cases]:
+        """By column. A peer cannot be told of loss, so it hears the same gaps concealed."""
+        clean, link = [read_audio(utterance.path) for utterance in said], self.lines[line]
+
+        @cache
+        def through(link: LinkSettings) -> list[Audio]:
+            return [damage(samples, link, number) for number, samples in enumerate(clean)]
+
+        columns: dict[str, Cases] = {f"Clearline {m}": ours(m, said, through(link)) for m in models}
+        return columns | {name: self._theirs(name, said, through(concealing(link)), line) for name in peers}
+
+    def _theirs(self, name: str, said: Sequence[Utterance], damaged: Sequence[Audio], line: str) -> Cases:
+        known, cases = self._caches[name], []
+        for utterance, audio in zip(said, damaged, strict=True):
+            grammar = utterance.grammar
+            if (words := known.get(audio, grammar)) is None:
+                if name not in self._arguments.run or line not in (self._arguments.only or self.lines):
+                    return None
+                words = self._peer(name)(audio.samples, *([grammar] if grammar else []))
+                known.add(audio, grammar, words)
+            cases.append(judge(utterance, Hearing((Answer(" ".join(words), None),)), Method(name, Options())))
+        return cases
 
 
-def for_peers(link: LinkSettings) -> LinkSettings:
-    """A peer cannot be told of loss, so it hears the same gaps concealed, as a telephone stack would do."""
-    return link.model_copy(update={"fill": "conceal"}) if link.fill == "flag" else link
+def ours(model: str, said: Sequence[Utterance], damaged: Sequence[Audio]) -> list[Case]:
+    method, cases = Method(model, Options(model=model)), []
+    pairs = zip(said, damaged, strict=True)
+    for options, run in groupby(pairs, lambda pair: method.options_for(pair[0])):
+        utterances, audio = zip(*run, strict=True)
+        for utterance, finals in zip(utterances, transcribe_audio(audio, options), strict=True):
+            cases.append(judge(utterance, Hearing.of_finals(finals, options), method))
+    return cases
 
 
-class Cache:
-    """One peer's transcripts, a JSON line each, so that a stopped run loses nothing."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._heard = dict(map(json.loads, path.read_text().splitlines())) if path.exists() else {}
-
-    def get(self, audio: Audio) -> list[str] | None:
-        return self._heard.get(self._key(audio))
-
-    def add(self, audio: Audio, words: list[str]) -> None:
-        self._heard[key := self._key(audio)] = words
-        with self._path.open("a") as file:
-            print(json.dumps([key, words]), file=file)
-
-    @staticmethod
-    def _key(audio: Audio) -> str:
-        return hashlib.sha256(to_int16(audio.samples).tobytes()).hexdigest()
-
-
-def word_error(said: Sequence[Utterance], heard: Sequence[Sequence[str] | None]) -> float | None:
-    """A string costs at most its own length, so that one runaway transcript cannot swamp a peer's score."""
-    errors = 0
-    for utterance, words in zip(said, heard, strict=True):
-        if words is None:
-            return None
-        errors += min(sum(count_errors(utterance.words, words)), len(utterance.words))
-    return 100 * errors / sum(len(utterance.words) for utterance in said)
-
-
-def spread(corpus: list[Utterance], count: int) -> list[Utterance]:
+def spread(manifest: Path, count: int) -> list[Utterance]:
+    corpus = read_corpus([manifest])
     return [corpus[i] for i in np.linspace(0, len(corpus) - 1, min(count, len(corpus))).astype(int)]
 
 
-def compare(arguments: argparse.Namespace) -> str:
-    said = [u for manifest in arguments.manifests for u in spread(read_corpus([manifest]), arguments.each)]
-    clean = [read_audio(utterance.path) for utterance in said]
-    lines = bad_lines(arguments.noise, arguments.traces)
+def word_error(cases: Sequence[Case]) -> float:
+    """A string costs at most its own length, so that one runaway transcript cannot swamp a peer's score."""
+    errors = sum(min(sum(count_errors(case.said, case.heard)), len(case.said)) for case in cases)
+    return 100 * errors / sum(len(case.said) for case in cases)
 
-    def through(link: LinkSettings) -> list[Audio]:
-        return [damage(samples, link, number) for number, samples in enumerate(clean)]
 
-    peer_audio = {name: through(for_peers(link)) for name, link in lines.items()}
-    arguments.cache.mkdir(parents=True, exist_ok=True)
-    caches = {name: Cache(arguments.cache / f"{name}.jsonl") for name in PEERS}
-    for name in arguments.run:
-        peer, cache = PEERS[name](arguments.peer_models), caches[name]
-        wanted = [a for line in arguments.only or lines for a in peer_audio[line] if cache.get(a) is None]
-        for audio in with_progress(wanted, len(wanted), name):
-            cache.add(audio, peer(audio.samples))
+def right_and_wrong(cases: Sequence[Case], threshold: float) -> str:
+    counts = Counter(case.decide(threshold) for case in cases)
+    return " / ".join(f"{100 * counts[kind] / len(cases):.1f}" for kind in ("right", "wrong"))
 
-    columns: dict[str, list[float | None]] = {}
-    ours = [through(link) for link in lines.values()]
-    for model in arguments.models:
-        finals = (transcribe_audio(audio, Options(model=model)) for audio in ours)
-        columns[f"Clearline {model}"] = [
-            word_error(said, [spellings(text_of(f))[0] for f in row]) for row in finals
-        ]
-    for name, cache in caches.items():
-        column = [word_error(said, list(map(cache.get, audio))) for audio in peer_audio.values()]
-        if any(error is not None for error in column):
-            columns[name] = column
-    for column in columns.values():
-        measured = [error for error in column if error is not None]
-        column.append(float(np.mean(measured)) if len(measured) == len(lines) else None)
 
-    rows = [
-        [line, *("not run" if error is None else f"{error:.1f}" for error in errors)]
-        for line, *errors in zip([*lines, "mean"], *columns.values(), strict=True)
-    ]
+def joined(parts: Sequence[dict[str, Cases]]) -> dict[str, Cases]:
+    return {
+        name: [case for part in parts for case in part[name] or ()] if all(p[name] for p in parts) else None
+        for name in parts[0]
+    }
+
+
+def markdown(caption: str, labels: list[str], rows: dict[tuple[str, ...], dict[str, str]]) -> str:
+    """Without the columns of peers that were never run."""
+    names = [name for name in next(iter(rows.values())) if any(row[name] != NOT_RUN for row in rows.values())]
+    cells = [[*label, *(row[name] for name in names)] for label, row in rows.items()]
+    return f"{caption}\n\n{Table([*labels, *names], cells, len(labels)).markdown()}"
+
+
+def digit_table(comparison: Comparison, said: Sequence[Utterance], models: Sequence[str]) -> str:
+    lines = with_progress(comparison.lines, len(comparison.lines), "Digits")
+    heard = {line: comparison.hear(said, line, models, list(PEERS)) for line in lines}
+    heard["mean"] = joined(list(heard.values()))
+    rows: dict[tuple[str, ...], dict[str, str]] = {
+        (line,): {name: f"{word_error(cases):.1f}" if cases else NOT_RUN for name, cases in columns.items()}
+        for line, columns in heard.items()
+    }
     words, speakers = sum(len(u.words) for u in said), len({u.speaker for u in said})
-    caption = f"Word error, %, on {len(said)} strings ({words} digits, {speakers} speakers)."
-    return f"{caption}\n\n{Table(['Line', *columns], rows).markdown()}"
+    return markdown(
+        f"Word error, %, on {len(said)} strings ({words} digits, {speakers} speakers).", ["Line"], rows
+    )
+
+
+def answer_table(comparison: Comparison, sets: dict[str, list[Utterance]], models: Sequence[str]) -> str:
+    models = [model for model in models if load_model(model).topology.phones]
+    rows: dict[tuple[str, ...], dict[str, str]] = {}
+    for kind, lines in ANSWER_LINES.items():
+        heard = {
+            f"{name} ({len(said)})": joined([comparison.hear(said, x, models, TAKE_GRAMMARS) for x in lines])
+            for name, said in with_progress(sets.items(), len(sets), f"Answers, {kind}")
+        }
+        heard[f"all ({sum(map(len, sets.values()))})"] = joined(list(heard.values()))
+        for name, columns in heard.items():
+            row = rows[kind, name] = {}
+            for column, cases in columns.items():
+                row[column] = right_and_wrong(cases, cases[0].threshold) if cases else NOT_RUN
+                if cases and column not in PEERS:
+                    row[f"{column}, no threshold"] = right_and_wrong(cases, 0)
+    caption = "Whole answers accepted rightly / wrongly, %. The peers have no threshold."
+    return markdown(caption, ["Line", "Answers"], rows)
+
+
+def compare(arguments: argparse.Namespace) -> str:
+    strings = [u._replace(grammar="") for path in arguments.manifests for u in spread(path, arguments.each)]
+    sets = {path.stem: spread(path, arguments.answers_each) for path in arguments.answers}
+    if len(sets) < len(arguments.answers) or not all(u.grammar for said in sets.values() for u in said):
+        raise ClearlineError(
+            "bad-corpus", "each of --answers needs a name of its own, and a grammar in each row"
+        )
+    if not (strings or sets):
+        raise ClearlineError("bad-option", "give manifests of digit strings, or --answers, or both")
+    comparison = Comparison(arguments)
+    tables = [digit_table(comparison, strings, arguments.models)] if strings else []
+    tables += [answer_table(comparison, sets, arguments.models)] if sets else []
+    return "\n\n".join(tables)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("manifests", type=Path, nargs="+")
+    parser.add_argument("manifests", type=Path, nargs="*", help="digit strings")
     parser.add_argument("--each", type=int, default=20, help="strings to take, evenly, from each manifest")
+    parser.add_argument("--answers", type=Path, nargs="+", default=[], help="rows with a grammar and value")
+    parser.add_argument("--answers-each", type=int, default=30, help="answers to take from each of those")
     parser.add_argument("--noise", type=Path, required=True, help="holds gunshot/, keyboard/ and babble/")
     parser.add_argument("--traces", type=Path, required=True, help="recorded packet loss")
     parser.add_argument("--cache", type=Path, required=True, help="where the peers' transcripts are kept")

@@ -1,1 +1,1 @@
-"""Other open recognisers, each on one thread and held to digits, for measuring beside ours."""
+"""Other open recognisers, each on one thread and held to a grammar, for measuring beside ours."""

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from clearline.text import DIGIT_OF, spoken_words
 from clearline.units import RATE, Floats
 
+DIGIT_LOOP = f"#JSGF V1.0; grammar digits; public <digits> = ({' | '.join(DIGIT_OF)})+;"
+
 
 def digit_words(text: str) -> list[str]:
     """'Four, 10-oh.' gives four one zero oh, also where the decoder left out a space."""

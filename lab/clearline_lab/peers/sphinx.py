@@ -1,5 +1,6 @@
-"""PocketSphinx with a digit-loop grammar, streaming in 20 ms packets."""
+"""PocketSphinx held to a grammar, streaming in 20 ms packets."""
 
+from math import exp
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 from clearline.audio.resampling import resample
 from clearline.codecs.pcm import to_int16
 from clearline.errors import ClearlineError
-from clearline.text import DIGIT_OF
+from clearline.grammar import GARBAGE, compile_grammar
+from clearline.lexicon import pronounce
 from clearline.units import RATE, Floats
 from clearline_lab.extras import require
+from clearline_lab.peers.numerals import DIGIT_LOOP
 
 _PACKETS_A_SECOND = 50
 _FRAMES_A_PACKET = 2
@@ -37,11 +40,11 @@ class PocketSphinx:
             self._decoder = decoder(lm=None, samprate=self._rate, loglevel="FATAL", **settings)
         except RuntimeError:
             raise ClearlineError("bad-model", f"{tidigits} does not hold hmm/ and lm/tidigits.dic") from None
-        grammar = f"#JSGF V1.0; grammar digits; public <digits> = ({' | '.join(DIGIT_OF)})+;"
-        self._decoder.add_jsgf_string("digits", grammar)
-        self._decoder.activate_search("digits")
+        self._decoder.add_jsgf_string("digits", DIGIT_LOOP)
+        self._searches: dict[str | tuple[str, ...], str] = {DIGIT_LOOP: "digits"}
 
-    def __call__(self, samples: Floats) -> list[str]:
+    def __call__(self, samples: Floats, grammar: str | tuple[str, ...] = DIGIT_LOOP) -> list[str]:
+        self._decoder.activate_search(self._searches.get(grammar) or self._add(grammar))
         pcm = to_int16(resample(samples, RATE, self._rate))
         decoder, size, mean = self._decoder, self._rate // _PACKETS_A_SECOND, np.array(self._mean)
         decoder.reinit_feat()
@@ -56,3 +59,19 @@ class PocketSphinx:
             decoder.set_cmn(",".join(f"{value:.5f}" for value in mean))
         decoder.end_utt()
         return str(best.hypstr).split() if (best := decoder.hyp()) else []
+
+    def _add(self, grammar: str | tuple[str, ...]) -> str:
+        """The grammar's automaton as a search. Words that its dictionary lacks get our pronunciations."""
+        decoder, automaton = self._decoder, compile_grammar(grammar).automaton.merged()
+        unknown = [word for word in automaton.words if word != GARBAGE and not decoder.lookup_word(word)]
+        for word, ways in zip(unknown, pronounce(unknown), strict=True):
+            decoder.add_word(word, " ".join(ways[0]).replace("AX", "AH"), update=False)
+        name, end = str(len(self._searches)), len(automaton.final)
+        moves: list[tuple[object, ...]] = [
+            (source, target, exp(-cost), word)
+            for source, word, target, cost in automaton.arcs()
+            if word != GARBAGE
+        ]
+        moves += [(node, end, exp(-cost)) for node, cost in enumerate(automaton.final) if cost < np.inf]
+        decoder.add_fsg(name, decoder.create_fsg(name, 0, end, moves))
+        return self._searches.setdefault(grammar, name)
