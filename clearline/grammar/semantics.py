@@ -56,7 +56,10 @@ class Semantics:
             parts = list(leaves(use))
             tags = [part.text.strip() for part in parts if isinstance(part, Tag) and not part.written]
             texts = [part.text if isinstance(part, Tag) else str(part.meaning.value) for part in parts]
-            return " ".join(tags) if tags else written_value(" ".join(texts))
+            text = " ".join(tags or texts)
+            # VoiceXML applications expect "one" of an SRGS token that is spelled so.
+            is_as_written = tags or (not self._listed and any(map(str.isalpha, text)))
+            return text if is_as_written else written_value(text)
         try:
             return as_json(self._run(use, words, copy.deepcopy(self._shared)))
         except TagError as error:

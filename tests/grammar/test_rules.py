@@ -90,6 +90,7 @@ def test_a_damaged_grammar_compiles_or_is_refused(text):
     [
         ("$main = call Dr. Lee;", "call doctor lee", "call Dr. Lee"),
         ("$main = (1|2|0)<3>;", "one oh two", "102"),
+        ("$main = one | two;", "one", "one"),
         ("$main = (a|an) $x; $x = latte;", "a latte", "a latte"),
         ("$main = row (a|b);", "row a.", "row a"),
         ("$main = pin $<builtin:grammar/digits?length=2>;", "pin forty two", "pin 42"),
