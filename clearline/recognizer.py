@@ -79,6 +79,10 @@ class Recognizer:
     def answering(self) -> bool:
         return self._question.answering
 
+    def could_conclude(self, more: float = 0) -> bool:
+        """Whether `advance` might give a final, after this many more samples."""
+        return bool(self._backlog.marks) or self.pending + more > self._question.horizon
+
     def push(self, samples: NDArray[Any], lost: Mask | None = None) -> list[Event]:
         """Recognise more audio. `lost` marks the samples that never arrived, which should be zeros."""
         self.feed(as_samples(samples), None if lost is None else np.array(lost, np.bool_))

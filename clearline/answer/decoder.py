@@ -60,6 +60,12 @@ class Decoder:
     def resume(self, sample: int) -> None:
         self._deaf_until = sample // self._topology.step
 
+    @property
+    def horizon(self) -> int:
+        """A final needs more than this many new samples."""
+        look = self._look_at - self._hearing.frames if self._speaking else _NEVER
+        return (min(look, self._deadline - self._frame) - 1) * self._topology.step
+
     def active(self) -> Mask:
         """Which score columns hold a token."""
         active = np.zeros(self._topology.states, np.bool_)

@@ -3,6 +3,7 @@
 Keys keep the audio's own time: the model's scores lag, and may never catch up with the last key.
 """
 
+import math
 from collections import deque
 
 import numpy as np
@@ -44,11 +45,7 @@ class Keypad:
         self._position += len(lost)
         self._remembered += len(lost)
         if self._presses:
-            options = self._options
-            complete_ms = options.dtmf_complete_ms or options.complete_ms
-            wait = complete_ms if self._complete else options.dtmf_interdigit_ms
-            deadline = max(self._presses[-1][0], self._presses[-1][1].released) + wait * RATE // 1000
-            if self._position < deadline:
+            if self._position < (deadline := self._deadline):
                 return []
             return [self._final("complete" if self._complete else "interdigit", deadline)]
         while self._remembered - len(self._lost[0]) >= _FIRST_KEY_REACH:
@@ -77,6 +74,18 @@ class Keypad:
 
     def finish(self) -> list[Event]:
         return [self._final("end", self._position)] if self._presses else []
+
+    @property
+    def horizon(self) -> float:
+        """With no other key, a final needs more than this many new samples."""
+        return self._deadline - self._position - 1 if self._presses else math.inf
+
+    @property
+    def _deadline(self) -> int:
+        options, (start, press) = self._options, self._presses[-1]
+        complete_ms = options.dtmf_complete_ms or options.complete_ms
+        wait = complete_ms if self._complete else options.dtmf_interdigit_ms
+        return max(start, press.released) + wait * RATE // 1000
 
     @property
     def _keys(self) -> str:

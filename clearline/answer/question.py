@@ -41,6 +41,11 @@ class Question:
         if not options.hold_timers:
             self.start_timers(position)
 
+    @property
+    def horizon(self) -> float:
+        """A final needs more than this many new samples, or a key."""
+        return min(self.speech.horizon, self._keypad.horizon)
+
     def start_timers(self, position: int) -> None:
         self.speech.start_timers(position - self._first)
 

@@ -67,6 +67,11 @@ class Session:
         """Whether `advance_sessions` has anything to do."""
         return self.fault is None and (self._recognizer.busy or self._playout.undelivered > 0)
 
+    @property
+    def is_urgent(self) -> bool:
+        """Whether `advance_sessions` might give a final, so that it should not wait for a fuller batch."""
+        return self.busy and self._recognizer.could_conclude(self._playout.undelivered)
+
     def receive(self, packet: bytes, now: float) -> bool:
         """Take one RTP packet, and say whether it brought at least 5 ms of new audio.
 

@@ -25,6 +25,7 @@ BULK_SAMPLES = 2 * RATE
 _PROMPT_SAMPLES = RATE
 
 # Each beat advances one group, so a call is advanced every 240 ms and no batch holds the loop for long.
+# A call whose answer may be over joins the next beat, whatever its group.
 _BEAT_SECONDS = 0.04
 _GROUPS = 6
 _LONGEST_STEP_SECONDS = 0.5
@@ -79,7 +80,8 @@ class Scheduler:
                 started = time.monotonic()
                 self.now += min(started - previous, _LONGEST_STEP_SECONDS)
                 previous = started
-                if ready := [live for live in group if not (live.slowed or live.session.fault)]:
+                urgent = (live for other in self._groups for live in other if live.session.is_urgent)
+                if ready := [live for live in group.union(urgent) if not (live.slowed or live.session.fault)]:
                     self._beat(ready)
                 LAG.observe(late := time.monotonic() - due)
                 self.lag += _LAG_SMOOTHING * (late - self.lag)

@@ -3,8 +3,11 @@ import time
 
 import pytest
 
-from clearline.call.session import Session
+from clearline.call.session import Session, advance_sessions
 from clearline.errors import ClearlineError
+from clearline.options import Options
+from clearline_client import Sending
+from clearline_client.packetizer import Packetizer
 from clearline_server import scheduler as module
 from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
@@ -103,6 +106,33 @@ def test_a_fault_fails_only_its_own_call(monkeypatch, part):
             setattr(unlucky.session if part == "tick" else unlucky, part, lambda _: 1 / 0)
             await until(lambda: unlucky.failed and other.events)
         assert not other.failed
+
+    run(scenario)
+
+
+@pytest.mark.parametrize(("keys", "no_input_ms"), [("", None), ("12", None), ("", 100)])
+def test_a_call_is_urgent_whenever_a_final_is_due_and_seldom_otherwise(keys, no_input_ms):
+    session, sender = Session(Options(model="neural", no_input_ms=no_input_ms)), Packetizer(Sending())
+    packets = sender.press(keys) if keys else sender.push(silence(0) if no_input_ms else SPEECH)
+    urgent, finals = [], []
+    for index, (packet, _) in enumerate(packets + sender.push(silence(4))):
+        session.receive(packet, 0)
+        urgent.append(session.is_urgent)
+        if index % 2:
+            finals += [urgent[-1] for one in advance_sessions([session])[0] if one.type == "final"]
+    assert finals == [True] and sum(urgent) < len(urgent) / 8
+
+
+def test_an_urgent_call_does_not_wait_for_its_group(monkeypatch):
+    monkeypatch.setattr(module, "_GROUPS", 10_000)
+    monkeypatch.setattr(module, "_BEAT_SECONDS", 0.02)
+
+    async def scenario(scheduler):
+        await until(lambda: scheduler.now > 0)
+        with scheduler.beating(live := Live()):
+            live.session.end()
+            await until(lambda: live.events)
+        assert live.events[-1].type == "final"
 
     run(scenario)
 
