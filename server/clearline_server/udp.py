@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from clearline.call.jitter import LONGEST_SEQUENCE_STEP
 from clearline.errors import ClearlineError
@@ -21,6 +21,12 @@ _MOST_CLAIMS, _LARGEST_CLAIM = 1000, 2000  # packets and bytes, which bound what
 _LONGEST_TIMESTAMP_STEP = 60 * 48000
 
 
+class Stream(NamedTuple):
+    host: str
+    port: int
+    ssrc: int
+
+
 class RtpPort:
     """Keeps to the first stream of RTP that reaches it.
 
@@ -31,8 +37,9 @@ class RtpPort:
     def __init__(self, udp: socket.socket) -> None:
         self._socket = udp
         self.host, self.number = udp.getsockname()[:2]
-        self.admits: Callable[[str], bool] = lambda host: True
+        self.admits: Callable[[Stream], bool] = lambda stream: True  # asked of those that were not expected
         self._sender: Any = None
+        self._expected: tuple[str, int] | None = None
         self._may_move = False
         self._latest = b""
         self._claimant: Any = None
@@ -42,9 +49,15 @@ class RtpPort:
     def fileno(self) -> int:
         return self._socket.fileno()
 
-    def expect_move(self) -> None:
-        """Signalling has said that the stream will come from elsewhere, so believe the next new address."""
-        self._may_move = True
+    @property
+    def stream(self) -> Stream | None:
+        packet = _rtp(self._latest)
+        return Stream(self._sender[0], self._sender[1], packet.ssrc) if packet else None
+
+    def expect(self, address: tuple[str, int]) -> None:
+        """Signalling has named the sender, which outranks any other. A NAT may give it some new address."""
+        if address != self._expected:
+            self._expected, self._may_move = address, True
 
     async def readable(self) -> None:
         loop = asyncio.get_running_loop()
@@ -65,12 +78,7 @@ class RtpPort:
                 data, address = self._socket.recvfrom(_LARGEST_DATAGRAM)
             except BlockingIOError:
                 break
-            if address != self._sender and not self.admits(address[0]):
-                continue
-            if address != self._sender and (self._sender is None or self._may_move) and _rtp(data):
-                self._sender, self._may_move = address, False
-            if address != self._sender:
-                self._consider(data, address)
+            if address != self._sender and not self._turn_to(data, address):
                 continue
             if len(data) >= 12 and data[1] not in _RTCP_TYPES:
                 self._latest, self._claims = data, []
@@ -80,9 +88,19 @@ class RtpPort:
             self._sender, self._latest = self._claimant, claims[-1]
             yield from claims
 
-    def _consider(self, data: bytes, address: Any) -> None:
-        if len(data) > _LARGEST_CLAIM or not _continues(_rtp(self._latest), _rtp(data)):
-            return
+    def _turn_to(self, data: bytes, address: Any) -> bool:
+        """Whether this new address is the sender from now on."""
+        packet, is_expected = _rtp(data), address[:2] == self._expected
+        if not (packet and (is_expected or self.admits(Stream(address[0], address[1], packet.ssrc)))):
+            return False
+        if is_expected or self._sender is None or self._may_move:
+            self._sender, self._may_move = address, False
+            return True
+        if len(data) <= _LARGEST_CLAIM and _continues(_rtp(self._latest), packet):
+            self._claim(data, address)
+        return False
+
+    def _claim(self, data: bytes, address: Any) -> None:
         if not self._claims:
             self._claimant, self._claimed_at = address, time.monotonic()
         if address == self._claimant and len(self._claims) < _MOST_CLAIMS:
@@ -113,10 +131,9 @@ def _rtp(data: bytes) -> RtpPacket | None:
         return None
 
 
-def _continues(earlier: RtpPacket | None, packet: RtpPacket | None) -> bool:
+def _continues(earlier: RtpPacket | None, packet: RtpPacket) -> bool:
     return (
         earlier is not None
-        and packet is not None
         and packet.ssrc == earlier.ssrc
         and 0 < sequence_step(earlier.sequence, packet.sequence) <= LONGEST_SEQUENCE_STEP
         and abs(timestamp_step(earlier.timestamp, packet.timestamp)) <= _LONGEST_TIMESTAMP_STEP

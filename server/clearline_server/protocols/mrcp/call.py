@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import ExitStack
 from functools import partial
 from typing import Protocol
@@ -21,10 +21,13 @@ from clearline_server.protocols.mrcp.ear import Ear
 from clearline_server.protocols.mrcp.fetching import fetch_grammar
 from clearline_server.protocols.mrcp.offers import NOT_ACCEPTABLE, RESOURCE, answer, read_offer
 from clearline_server.service import Service
-from clearline_server.udp import open_port
+from clearline_server.udp import Stream, open_port
 
 # A client may close its control connection just before its BYE, or open another.
 _ORPHAN_SECONDS = 2
+
+# With our port. A platform that has lost track of a call may go on sending, and the port is used again.
+EndedStreams = MutableMapping[tuple[int, Stream], None]
 
 
 class Control(Protocol):
@@ -35,8 +38,14 @@ class Control(Protocol):
 
 class Call:
     def __init__(
-        self, service: Service, peer: Peer, hang_up: Callable[[str], None], calls: dict[str, "Call"]
+        self,
+        service: Service,
+        peer: Peer,
+        hang_up: Callable[[str], None],
+        calls: dict[str, "Call"],
+        ended: EndedStreams,
     ) -> None:
+        self._ended = ended
         self.id = f"{secrets.token_hex(12)}@{RESOURCE}"
         self.control: Control | None = None
         self._service, self._peer, self._hang_up = service, peer, hang_up
@@ -44,7 +53,7 @@ class Call:
         self._turn = asyncio.Lock()
         self._answer: list[Section] | None = None
         self._origin = self._version = secrets.randbits(31)
-        self._source = ("", 0)
+        self._audio_host = ""
         with ExitStack() as stack:
             self._ticket = stack.enter_context(service.admission.call("mrcp"))
             stack.enter_context(service.ports.take())
@@ -69,19 +78,16 @@ class Call:
         offer = read_offer(sections, self._answer is None)
         if offer.audio:
             self._ear.retype(offer.audio.payload_types())
-            if self._source != (source := (offer.audio.host, offer.audio.port)):
-                self._source = source
-                self._ear.port.expect_move()
+            self._audio_host = offer.audio.host
+            self._ear.port.expect((offer.audio.host, offer.audio.port))
         if not offer.control:
             self._drop_channel()
         elif not self._channel:
             self.control = None
             self._channel = Channel(self, partial(fetch_grammar, self._service.settings.grammar_origin))
-        earlier, self._answer = (
-            self._answer,
-            answer(offer, self.id, self._peer.ours[1], self._ear.port.number),
-        )
-        self._version += earlier != self._answer
+        answered = answer(offer, self.id, self._peer.ours[1], self._ear.port.number)
+        self._version += answered != self._answer
+        self._answer = answered
 
     def _drop_channel(self) -> None:
         if self._channel:
@@ -89,13 +95,16 @@ class Call:
         self._channel = None
         self._ear.stop()
 
-    def _may_send_audio(self, host: str) -> bool:
-        return host == self._source[0] or self._service.settings.admits_sip(host)
+    def _may_send_audio(self, stream: Stream) -> bool:
+        is_known = stream.host == self._audio_host or self._service.settings.admits_sip(stream.host)
+        return is_known and (self._ear.port.number, stream) not in self._ended
 
     def close(self, outcome: str) -> None:
         if self._channel and outcome != "completed":
             self._channel.abandon(Cause.ERROR, f"the server ended the call: {outcome}")
         self._ticket.outcome = outcome
+        if stream := self._ear.port.stream:
+            self._ended[self._ear.port.number, stream] = None
         self._drop_channel()
         self._resources.close()
 

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, cast
 
+from cachetools import LRUCache
+
 from clearline.errors import ClearlineError
 from clearline.mrcp.framing import Frame, FrameReader, TooLarge, read_datagram
 from clearline.mrcp.message import CHANNEL, MrcpMessage
@@ -15,13 +17,14 @@ from clearline_server.admit import count_refusal
 from clearline_server.limits import Slots
 from clearline_server.logs import log, log_fault
 from clearline_server.protocols.mrcp.agent import Agent, Peer, refusal, reply_port
-from clearline_server.protocols.mrcp.call import Call
+from clearline_server.protocols.mrcp.call import Call, EndedStreams
 from clearline_server.protocols.mrcp.offers import capabilities
 from clearline_server.protocols.mrcp.ports import claim_port, route_to
 from clearline_server.service import Service
 
 _TICK_SECONDS = 0.1
 _LARGEST_SIP_BODY = 32_768
+_REMEMBERED_STREAMS = 4096
 _READ_BYTES = 65_536
 _UNSENT_BYTES = 4 << 20
 _REQUESTS_AT_ONCE = 64  # on one connection
@@ -70,13 +73,14 @@ class Listener(asyncio.DatagramProtocol):
         self._service, self._settings = service, service.settings
         self._agent = Agent(self)
         self._calls: dict[str, Call] = {}
+        self._ended: EndedStreams = LRUCache(_REMEMBERED_STREAMS)
         self._links: set[Link] = set()
         self._tasks: set[asyncio.Task[Any]] = set()
         # A call may have one for SIP and one for MRCP, and a platform keeps a few spare.
         self._slots = Slots("connections", 2 * service.settings.max_calls + 16)
 
     def accept(self, peer: Peer, hang_up: Callable[[str], None]) -> Call:
-        return Call(self._service, peer, hang_up, self._calls)
+        return Call(self._service, peer, hang_up, self._calls, self._ended)
 
     def describe(self, peer: Peer) -> bytes:
         self._service.admission.check_room()
