@@ -12,6 +12,7 @@ from clearline.mrcp.message import COMPLETE, Cause, MrcpMessage, read_ours, writ
 from clearline.mrcp.nlsml import NLSML, Interpretation, read_interpretations, write_failure, write_matches
 from clearline.options import validated
 from clearline.results import Alternative, ChannelCounts, Final
+from clearline.text import DIGIT_OF
 
 RECOGNITION_COMPLETE = "RECOGNITION-COMPLETE"
 
@@ -80,7 +81,10 @@ def final_of(event: MrcpMessage, grammars: Sequence[Cited]) -> Final:
 def _interpretation(reading: Final | Alternative, grammars: Sequence[Cited], mode: str) -> Interpretation:
     cited = grammars[reading.grammar or 0]
     value = _translated(reading.value, cited, _TRUTH)
-    return Interpretation(cited.uri, value, reading.text, reading.confidence, mode)
+    keys = " ".join(DIGIT_OF.get(word, word) for word in reading.text.split())
+    return Interpretation(
+        cited.uri, value, keys if mode == "dtmf" else reading.text, reading.confidence, mode
+    )
 
 
 def _reading(one: Interpretation, grammars: Sequence[Cited]) -> Alternative:
