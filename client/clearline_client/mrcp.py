@@ -70,7 +70,7 @@ class MrcpCall:
         )
         if not (control and audio):
             raise ClearlineError("refused", "the server gave no speechrecog channel, or took no audio")
-        self._channel, self.audio_address = control.attribute("channel"), (audio.host, audio.port)
+        self.channel, self.audio_address = control.attribute("channel"), (audio.host, audio.port)
         self._reader, self._control = await asyncio.open_connection(control.host, control.port)
 
     async def hang_up(self, bye: bool = True) -> None:
@@ -89,7 +89,7 @@ class MrcpCall:
         """Send any request, and give its response whatever the status."""
         assert self._control
         self._last_id += 1
-        pairs = [(CHANNEL, self._channel), *((key, str(value)) for key, value in (headers or {}).items())]
+        pairs = [(key, str(value)) for key, value in {CHANNEL: self.channel, **(headers or {})}.items()]
         self._control.write(bytes(MrcpMessage(self._last_id, Headers(pairs), body.encode(), name)))
         while not ((message := await self.receive()).status and message.id == self._last_id):
             pass

@@ -5,6 +5,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from clearline.audio.files import read_audio
+from clearline.recognizer import Recognizer
+from clearline.sample import SAMPLE_PATH
 from clearline_server.process import free_port
 from clearline_server.protocols.mrcp.listener import serving_mrcp
 from clearline_server.service import Service
@@ -22,8 +25,16 @@ async def _serving(**settings):
         beat.cancel()
 
 
+@pytest.fixture(scope="session")
+def compiled():
+    """On the event loop, compiling the kernels would outlast the client's patience."""
+    recognizer = Recognizer(model="neural")
+    recognizer.push(read_audio(SAMPLE_PATH))
+    recognizer.finish()
+
+
 @pytest.fixture
-def with_server(caplog):
+def with_server(caplog, compiled):
     """`with_server(test, **settings)` gives the result of `await test(url, service)`."""
 
     def run(test, **settings):

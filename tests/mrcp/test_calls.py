@@ -1,16 +1,22 @@
 """Whole calls, over sockets."""
 
 import asyncio
+import shutil
+import socket
+from pathlib import Path
 
 import pytest
 
 from clearline.audio.files import read_audio
 from clearline.errors import ClearlineError
-from clearline.mrcp.message import VENDOR
+from clearline.mrcp.message import CHANNEL, VENDOR
+from clearline.mrcp.outcome import RECOGNITION_COMPLETE, Cited, final_of
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline_channel import LinkSettings
 from clearline_channel.relay import udp_relay
 from clearline_client import Sending, mrcp_call
+from clearline_client.packetizer import Packetizer
+from clearline_server.process import free_port
 
 SPEECH = read_audio(SAMPLE_PATH)
 FAST = Sending(fast=True)
@@ -36,7 +42,7 @@ def test_speech_and_then_keys_in_one_call(with_server):
 
             keyed = await call.recognize("digits", keys="1234#", headers={"DTMF-Term-Char": "#"})
             assert (keyed.value, keyed.mode, keyed.reason) == ("1234", "dtmf", "terminator")
-            assert call.events[0].headers["Input-Type"] == "dtmf"
+            assert (call.events[0].headers["Input-Type"], keyed.text) == ("dtmf", "1 2 3 4")
 
             assert (
                 await call.recognize(
@@ -98,3 +104,95 @@ def test_only_listed_networks_may_call(with_server):
         writer.close()
 
     with_server(test, sip_allow=["127.0.0.2"])
+
+
+def test_held_timers_start_when_asked(with_server):
+    async def test(url, service):
+        async with mrcp_call(url, FAST) as call:
+            held = NEURAL | {"Start-Input-Timers": "false", "No-Input-Timeout": 200}
+            await call.request("RECOGNIZE", held, "digits")
+            await call.send(Packetizer(FAST).push(SPEECH[:16000] * 0))
+            await call.request("START-INPUT-TIMERS")
+            final = final_of(await call.receive(), [])
+        assert final.status == "no-input" and final.time > 2
+
+    with_server(test)
+
+
+def test_calls_share_a_connection_that_outlives_each_and_an_oversized_request(with_server):
+    async def test(url, service):
+        async with mrcp_call(url) as owner:
+            async with mrcp_call(url) as guest:
+                theirs = {CHANNEL: guest.channel}
+                await owner.request("SET-PARAMS", theirs | {"No-Input-Timeout": 7})
+                assert (await owner.request("GET-PARAMS", theirs)).headers["No-Input-Timeout"] == "7"
+            assert (await owner.request("GET-PARAMS", theirs)).status == 405
+            assert (await owner.request("RECOGNIZE", body="x" * 70_000)).status == 504
+            assert (await owner.request("GET-PARAMS")).headers["No-Input-Timeout"] == "10000"
+
+    with_server(test, max_message_kb=64)
+
+
+def test_audio_from_an_ended_call_is_not_heard_by_the_next_on_its_port(with_server):
+    keypad, hurried = Packetizer(FAST), NEURAL | {"DTMF-Interdigit-Timeout": 500}
+
+    async def test(url, service):
+        with socket.socket(type=socket.SOCK_DGRAM) as stray:
+            for keys in ("", "12"):
+                async with mrcp_call(url, FAST) as call:
+                    await call.request("RECOGNIZE", hurried, "digits")
+                    for data, _ in keypad.press("9"):
+                        stray.sendto(data, call.audio_address)
+                    await call.send(Packetizer(FAST).press(keys))
+                    while (event := await call.receive()).name != RECOGNITION_COMPLETE:
+                        pass
+                    assert final_of(event, [Cited("", "digits")]).value == (keys or "9")
+
+    with_server(test, max_udp_ports=1, first_udp_port=free_port())
+
+
+def test_grammars_are_fetched_only_from_listed_origins_and_never_by_redirect(with_server):
+    asked = []
+
+    async def respond(reader, writer):
+        asked.append(path := (await reader.readuntil(b"\r\n\r\n")).split()[1].decode())
+        status = "200 OK" if path == "/menu" else "302 Found\r\nLocation: /menu"
+        writer.write(f"HTTP/1.0 {status}\r\n\r\n{MENU}".encode())
+        writer.close()
+
+    async def test(url, service):
+        async with await asyncio.start_server(respond, "127.0.0.1", 0) as web, mrcp_call(url, FAST) as call:
+            await call.request("SET-PARAMS", NEURAL)
+            origin = f"http://127.0.0.1:{web.sockets[0].getsockname()[1]}"
+            with pytest.raises(ClearlineError, match=r"009 .*--grammar-origin"):
+                await call.recognize(f"{origin}/menu")
+            service.settings.grammar_origin.append(origin)
+            with pytest.raises(ClearlineError, match=r"009 .*302"):
+                await call.recognize(f"{origin}/moved")
+            assert (await call.recognize(f"{origin}/menu", keys="9")).value["floor"] == "3"
+        assert asked == ["/moved", "/menu"]
+
+    with_server(test)
+
+
+def test_speech_in_another_language_is_refused(with_server):
+    async def test(url, service):
+        async with mrcp_call(url) as call:
+            with pytest.raises(ClearlineError, match="010 language-unsupported"):
+                await call.recognize("digits", headers={"Speech-Language": "fr-FR"})
+
+    with_server(test)
+
+
+@pytest.mark.skipif(not shutil.which("sipp"), reason="needs sipp (Debian's sip-tester)")
+@pytest.mark.parametrize("transport", ["u1", "t1"])
+def test_sipp_calls_holds_and_hangs_up(with_server, transport, tmp_path):
+    async def test(url, service):
+        scenario = Path(__file__).with_name("sipp.xml")
+        flags = f"-t {transport} -i 127.0.0.1 -bind_local -ci 127.0.0.1 -p {free_port()} -m 5 -r 50 -nostdin"
+        command = ["sipp", url.removeprefix("sip:"), "-sf", scenario, *flags.split()]
+        sipp = await asyncio.create_subprocess_exec(*command, cwd=tmp_path, stdout=asyncio.subprocess.PIPE)
+        output, _ = await sipp.communicate()
+        assert (sipp.returncode, service.calls.used) == (0, 0), output.decode()
+
+    with_server(test)
