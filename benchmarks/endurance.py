@@ -74,7 +74,7 @@ async def many_calls(server: ServerProcess, calls: int) -> list[Reading]:
     readings = []
     for step in range(1, READINGS + 1):
         await asyncio.gather(*map(call, range(calls // READINGS)))
-        await _until_idle(server)
+        await until_idle(server)
         readings.append(read(server, f"{calls * step // READINGS} calls"))
     return readings
 
@@ -89,7 +89,7 @@ async def _cut_off(server: ServerProcess, messages: list[bytes]) -> None:
     socket.transport.abort()
 
 
-async def _until_idle(server: ServerProcess) -> None:
+async def until_idle(server: ServerProcess) -> None:
     async with asyncio.timeout(60), httpx.AsyncClient(trust_env=False, timeout=None) as client:
         while 'clearline_in_use{kind="calls"} 0.0' not in (await client.get(f"{server.http}/metrics")).text:
             await asyncio.sleep(0.1)

@@ -56,7 +56,7 @@ class Settings(BaseSettings):
     max_files: int = Field(2000, ge=1, description="Files in one upload request")
     max_audio_seconds: float = Field(3600, gt=0, description="Length of one uploaded file, decoded")
     max_request_seconds: float = Field(36000, gt=0, description="Length of all the files in one request")
-    max_message_kb: int = Field(5120, ge=16, description="Size of one WebSocket message")
+    max_message_kb: int = Field(5120, ge=16, description="Size of one WebSocket or MRCP message")
     idle_seconds: float = Field(300, gt=0, description="How long a call may be idle, or a body take")
     drain_seconds: int = Field(120, ge=0, description="How long calls may go on after SIGTERM")
 
