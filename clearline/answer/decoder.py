@@ -35,7 +35,7 @@ class Decoder:
         self._complete, self._incomplete = map(topology.frames, (options.complete_ms, options.incomplete_ms))
         self._longest = topology.frames(options.max_speech_ms)
         self._hearing = Hearing(topology, listener, self._incomplete)
-        self._frame = 0
+        self._frame, self._partial = 0, ""
         self._deadline = _NEVER  # of the no-input timer
         self._deaf_until = self._waited = 0
         self._answered = self._timing = False
@@ -115,10 +115,7 @@ class Decoder:
             return []
         else:
             final = self._no_input("end")
-        # The model pads the stream's end, and no time may lie in the padding.
         final.time = round(self._origin + samples / RATE, 3)
-        for word in final.words:
-            word.start, word.end = min(word.start, final.time), min(word.end, final.time)
         return [final]
 
     @property

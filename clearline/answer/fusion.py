@@ -11,7 +11,7 @@ from clearline.units import Doubles
 _PHONE_WEIGHT = 0.9
 _WORD_WEIGHT = 0.25
 _KNOWN_WEIGHT = 0.3  # the whole-word network's further say among proposals whose words it all knows
-_WORD_PENALTY = 0.4
+_WORD_PENALTY = 0.6
 
 
 def fused(

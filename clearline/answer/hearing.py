@@ -6,6 +6,7 @@ from clearline.acoustic.interface import Scores, Topology
 from clearline.answer.caller import faint_frames, silence
 from clearline.answer.curves import logit, sigmoid
 from clearline.answer.meter import clipped_share
+from clearline.answer.phone_graph import PHONE_BONUS
 from clearline.answer.phone_listener import PhoneListener
 from clearline.answer.readings import Heard, Listener, Verdict
 from clearline.answer.word_listener import WordListener
@@ -15,6 +16,7 @@ from clearline.search.viterbi import Progress
 from clearline.units import Floats
 
 _CLIPPING_COST = 4.0  # log odds, were every sample clipped
+_WHOLLY_LOST = 0.9
 
 
 def prepare(options: Options, topology: Topology) -> tuple[Grammar, Listener]:
@@ -40,10 +42,14 @@ class Hearing:
         self._verdict: Verdict | None = None
 
     def push(self, scores: Scores, sound: Floats) -> None:
-        for search in self.listener.searches:
-            search.advance(scores.values, scores.lost)
         # A copy, or one quiet call would keep a whole batch's scores alive.
-        self._heard.append(Heard(scores.values.copy(), scores.damage, sound))
+        values = scores.values.copy()
+        if (phones := self._topology.phones) and scores.lost.any():
+            # Where nothing was heard, the bonus would make phones up.
+            values[scores.lost > _WHOLLY_LOST, phones.first + 1 :] -= PHONE_BONUS
+        for search in self.listener.searches:
+            search.advance(values, scores.lost)
+        self._heard.append(Heard(values, scores.damage, sound))
         self._lost.append(scores.lost)
         self.frames, self._verdict = self.frames + len(sound), None
 

@@ -88,6 +88,10 @@ class Keypad:
         return max(start, press.released) + wait * RATE // 1000
 
     @property
+    def now(self) -> float:
+        return self._time(self._position)
+
+    @property
     def _keys(self) -> str:
         return "".join(press.key for _, press in self._presses)
 

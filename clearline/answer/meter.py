@@ -78,7 +78,7 @@ def measure(samples: Floats) -> Floats:
             match, later = np.float32(0), x[lag:]
             for i in range(span):
                 match += x[i] * later[i]
-            dipped |= match < 0
+            dipped = dipped or bool(match < 0)
             most = powers[span] * (powers[lag + span] - powers[lag])
             if dipped and lag >= _SHORTEST_PERIOD and match > 0 and match * match > _PERIODIC**2 * most:
                 rows[block, VOICED] = 1

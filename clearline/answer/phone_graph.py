@@ -1,9 +1,10 @@
 """A grammar spelled in phones, with lead-ins before it, sign-offs after it, and other speech anywhere."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clearline.acoustic.interface import OTHER_SPEECH, Phones
 from clearline.grammar import GARBAGE, Grammar
@@ -15,6 +16,7 @@ from clearline.units import Ints
 
 # Costs, in nats.
 _ASIDE = 3.0
+_HESITATION = 2.0
 _NEGATION = 1.5
 _LATER_PRONUNCIATION = 0.7
 _OTHER_PHONE = 5.0  # more than a phone of the right word loses to the likeliest one, as a rule
@@ -45,7 +47,7 @@ def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneG
         automaton.word,
         automaton.cost + automaton.final[automaton.target],
     )
-    parts = [
+    parts: list[tuple[NDArray[Any], ...]] = [
         tuple(part[goes_on] for part in (automaton.source, automaton.target, automaton.word, automaton.cost)),
         tuple(part[may_end] for part in (automaton.source, *to_end)),
     ]
@@ -67,7 +69,7 @@ def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneG
     loop([0], unexpected(LEAD_INS), _ASIDE)
     loop([end], unexpected(SIGN_OFFS), _ASIDE)
     # Callers hesitate where they have a choice.
-    loop(np.union1d([0], np.flatnonzero(fanout > 1)), unexpected(HESITATIONS), _ASIDE)
+    loop(np.union1d([0], np.flatnonzero(fanout > 1)), unexpected(HESITATIONS), _HESITATION)
     loop(np.union1d([0, end], np.flatnonzero(fanout)), [OTHER_SPEECH], _OTHER_PHONE)
     if GARBAGE in automaton.numbers:
         after = np.unique(
@@ -110,10 +112,15 @@ def _spell(
 def _each_pronunciation(arcs: Arcs, firsts: Ints, counts: Ints) -> Arcs:
     """From arcs whose `spelling` is still a word."""
     copies = counts[arcs.spelling]
-    source, target, word, cost, label = (np.repeat(part, copies) for part in arcs)
-    way = np.arange(len(word)) - np.repeat(np.cumsum(copies) - copies, copies)
-    whole = (part.astype(np.int32) for part in (source, target, firsts[word] + way))
-    return Arcs(*whole, (cost + _LATER_PRONUNCIATION * (way > 0)).astype(np.float32), label)
+    each = np.repeat(np.arange(len(copies)), copies)
+    way = np.arange(len(each)) - (np.cumsum(copies) - copies)[each]
+    return Arcs(
+        arcs.source[each].astype(np.int32),
+        arcs.target[each].astype(np.int32),
+        (firsts[arcs.spelling[each]] + way).astype(np.int32),
+        (arcs.cost[each] + _LATER_PRONUNCIATION * (way > 0)).astype(np.float32),
+        arcs.label[each],
+    )
 
 
 def _columns(phones: Phones) -> Columns:

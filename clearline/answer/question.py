@@ -62,4 +62,9 @@ class Question:
         for event in events:
             if isinstance(event, SpeechStart | Final):
                 self.answering = isinstance(event, SpeechStart)
+            if isinstance(event, Final):
+                # The model pads the stream's end, and no time may lie in the padding.
+                event.time = min(event.time, self._keypad.now)
+                for word in event.words:
+                    word.start, word.end = min(word.start, event.time), min(word.end, event.time)
         return events

@@ -24,6 +24,7 @@ from clearline.answer.readings import (
 from clearline.answer.word_graph import HYPOTHESES, word_search, word_spans
 from clearline.grammar import Grammar
 from clearline.grammar.lead_ins import LEAD_INS
+from clearline.search.viterbi import Search
 
 _MOST_OTHER_SPEECH = (
     1.5  # times the answer's own length: "yes please" is a yes, a sentence with "for" is no 4
@@ -34,7 +35,7 @@ class WordListener:
     def __init__(self, topology: Topology, grammar: Grammar) -> None:
         grammar.require(topology.vocabulary)
         self._topology, self._grammar = topology, grammar
-        self.searches = (word_search(topology, grammar),)
+        self.searches: tuple[Search, ...] = (word_search(topology, grammar),)
 
     def leading(self) -> list[list[Span]]:
         return [word_spans(self._topology, self.searches[0].leading_arcs())]

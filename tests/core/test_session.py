@@ -188,7 +188,7 @@ def test_a_bad_listen_leaves_the_recognition_running(clean):
     sent = packets(SPEECH)
     driver = Driver().send(sent[:100])
     with pytest.raises(ClearlineError, match="banana"):
-        driver.session.listen(Options(grammar="one|banana"))
+        driver.session.listen(Options(grammar="one|banana", model="neural"))
     assert outline(driver.send(sent[100:]).end()) == outline(clean)
 
 
@@ -292,7 +292,9 @@ def test_the_end_of_a_dropped_answer_does_not_join_the_next(clean):
     packetizer, driver = Packetizer(Sending()), Driver()
     driver.send(packetizer.push(SPEECH[: round(8000 * clean[0].words[2].end)], flush=True))
     driver.session.listen(Options())
-    assert values(driver.send(packetizer.push(SPEECH, flush=True)).end()) == values(clean)
+    assert values(driver.send(packetizer.push(np.pad(SPEECH, (16_000, 0)), flush=True)).end()) == values(
+        clean
+    )
 
 
 class Talker:

@@ -5,7 +5,7 @@ from clearline.grammar.builtins.groups import DOUBLE_COST, times
 from clearline.grammar.rules import Expansion, Tag, either, maybe, rare, series
 
 # What each way of speaking costs against a plain letter, in nats.
-NATO_COST = 2.0
+NATO_COST = 1.0
 EXAMPLE_COST = 2.0  # "b as in boy"
 ZED_COST = 0.5
 

@@ -67,7 +67,7 @@ class _Sentences:
         self._utterances = utterances
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, Sequence[str]]:
-        path, words, _ = self._utterances[rng.integers(len(self._utterances))]
+        path, words, _ = self._utterances[int(rng.integers(len(self._utterances)))]
         x = change_speed(read_audio(path), np.exp(rng.normal(0, 0.07)))
         if rng.random() < 0.3 and len(x) > RATE // 4:
             x = change_pace(x, np.exp(rng.uniform(-0.25, 0.2)), rng.uniform(0, 0.2), rng.uniform(0, 6.3))
@@ -120,7 +120,8 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         """The same for a given seed and step, so that a resumed run goes on exactly."""
         rng = np.random.default_rng([self._seed, step])
-        planes, units, room, misfits = [], [], self._room * STEP, 0
+        planes: list[Floats] = []
+        units, room, misfits = [], self._room * STEP, 0
         while misfits < 8 and room > RATE:
             x, words = self._corpora[rng.choice(len(self._draws), p=self._draws)].draw(rng)
             if len(x) + _TAIL + STEP > room and planes:

@@ -14,9 +14,9 @@ from clearline.acoustic.interface import AcousticModel, Scores, Topology
 from clearline.acoustic.loading import open_model
 from clearline.acoustic.modelfile import ModelFile
 from clearline.answer.evidence import Evidence
+from clearline.answer.hearing import Hearing
 from clearline.answer.meter import Meter
 from clearline.answer.phone_listener import PhoneListener
-from clearline.answer.readings import Heard
 from clearline.grammar import Grammar, Meaning, compile_grammar
 from clearline.grammar.lead_ins import LEAD_INS
 from clearline.options import Options
@@ -84,9 +84,8 @@ def trial(topology: Topology, take: Take, text: str) -> tuple[Evidence, bool] | 
     assert topology.phones is not None
     grammar = compile_grammar(text)
     listener = PhoneListener(topology, topology.phones, grammar, "")
-    for search in listener.searches:
-        search.advance(take.scores.values, take.scores.lost)
-    readings, evidence, _ = listener.weigh(Heard(take.scores.values, take.scores.damage, take.sound))
+    (hearing := Hearing(topology, listener, 1)).push(take.scores, take.sound)
+    readings, evidence, _ = listener.weigh(hearing.heard)
     guess, truth = readings[0].meaning, meant(grammar, take.question.recording.words)
     return (evidence, truth is not None and guess.value == truth.value) if evidence and guess else None
 

@@ -17,7 +17,7 @@ def _earlier(x: Tensor, age: Tensor, by: int) -> Tensor:
 
 def _windows(x: Tensor, ahead: int) -> Tensor:
     """For each block of PAST rows: the block before, itself, and `ahead` rows more."""
-    blocks = x.unflatten(0, (-1, PAST))
+    blocks = torch.unflatten(x, 0, (-1, PAST))
     edge = torch.zeros_like(blocks[:1])
     return torch.cat([torch.cat([edge, blocks[:-1]]), blocks, torch.cat([blocks[1:], edge])[:, :ahead]], 1)
 
@@ -66,7 +66,7 @@ class PhoneNetwork(nn.Module):
         x = torch.cat([_earlier(frames, frame_age, 2), _earlier(frames, frame_age, 1), frames], 1)
         pairs = functional.gelu(self.first(x)).view(len(frames) // 2, -1)
         x = torch.cat([_earlier(pairs.chunk(2, 1)[1], frame_age[::2], 1), pairs], 1)
-        x = functional.gelu(self.second(x)).float().unflatten(0, (-1, 2)).mean(1)
+        x = torch.unflatten(functional.gelu(self.second(x)).float(), 0, (-1, 2)).mean(1)
         x = x + self.positions[position % POSITIONS]
         for layer in self.layers:
             x = layer(x, age)

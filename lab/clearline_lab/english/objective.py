@@ -12,7 +12,7 @@ _HOPELESS = 3.0  # loss a phone past which an utterance, most likely mislabelled
 
 def ctc_loss(scores: Tensor, batch: Batch, forgiving: bool) -> Tensor:
     """The sum over the utterances, for each phone."""
-    rows = pad_sequence(list(scores[: sum(batch.steps)].split(batch.steps)))
+    rows = pad_sequence(list(torch.split(scores[: sum(batch.steps)], batch.steps)))
     counts = torch.tensor([len(units) for units in batch.units])
     targets = torch.tensor([unit for units in batch.units for unit in units], dtype=torch.long)
     losses = functional.ctc_loss(
