@@ -1,13 +1,15 @@
 """Integer dense layers against floating point."""
 
 import os
+import platform
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from numba.core.codegen import get_host_cpu_features
 
-from clearline.acoustic.neural.dense import Dense
+from clearline.acoustic.dense import Dense
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -32,11 +34,47 @@ def test_the_largest_sums_do_not_overflow_and_zeros_give_the_bias():
     np.testing.assert_allclose(Dense(weight, bias, False)(x), x @ weight.T + bias, rtol=1e-3, atol=1e-3)
 
 
-def test_a_processor_without_wide_vectors_gives_the_same(tmp_path):
-    program = (
-        "import numpy as np; from clearline.acoustic.neural.dense import Dense;"
-        "w = np.random.default_rng(0).standard_normal((50, 33), 'f4');"
-        "print(abs(Dense(w, w[:, 0], False)(w) - w @ w.T - w[:, 0]).max())"
+@pytest.mark.parametrize("seed", range(20))
+def test_8_bits_keep_a_files_weights_and_round_each_input_by_half_a_step(seed):
+    rng = np.random.default_rng(seed)
+    rows, inputs, outputs = rng.integers(0, 220), rng.integers(1, 1600), rng.integers(1, 100)
+    whole = rng.integers(-127, 128, (outputs, inputs))
+    whole[:, 0] = 127
+    weight, bias = (
+        (whole * rng.uniform(1e-3, 1, (outputs, 1))).astype("f4"),
+        rng.standard_normal(outputs, "f4"),
     )
-    env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    assert float(subprocess.check_output([sys.executable, "-c", program], env=env)) < 0.005
+    # Rows that are already 255 steps wide lose nothing, wherever their zero lies.
+    steps = rng.integers(0, 256, (rows, inputs + 2))
+    steps[:, :2] = 0, 255
+    x = ((steps - rng.integers(0, 256, (rows, 1))) * 10 ** rng.uniform(-3, 3, (rows, 1))).astype("f4")
+    weight = np.pad(weight, ((0, 0), (2, 0)))
+    layer, step = Dense(weight, bias, False, 8), np.ptp(x, axis=1, keepdims=True) / 255
+    nudged = x + step * np.pad(rng.uniform(-0.4, 0.4, (rows, inputs)), ((0, 0), (2, 0))).astype("f4")
+    nudged = np.clip(nudged, x[:, :1], x[:, 1:2])
+    found, largest = layer(nudged), np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(weight, axis=1))
+    assert (np.abs(found - (x.astype(float) @ weight.T + bias)) <= 1e-5 * largest + 1e-6).all()
+    cut = rng.integers(rows + 1)
+    np.testing.assert_array_equal(np.concatenate([layer(nudged[:cut]), layer(nudged[cut:])]), found)
+
+
+PROGRAM = """
+import sys, numpy as np
+from clearline.acoustic.dense import Dense
+w = np.random.default_rng(0).standard_normal((50, 333), "f4")
+w[:2] = [[1], [-1]]  # the largest products, which AVX2's own 8-bit instruction would saturate on
+np.save(sys.argv[1], [Dense(w, w[:, 0], False, bits)(w) for bits in (8, 16)])
+"""
+
+
+@pytest.mark.parametrize(("name", "features"), [("generic", ""), ("x86-64-v3", "+avx2,+fma")])
+def test_other_processors_give_the_same(tmp_path, monkeypatch, name, features):
+    if features and (platform.machine() != "x86_64" or "+avx2" not in get_host_cpu_features()):
+        pytest.skip("needs AVX2")
+    env = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", PROGRAM, tmp_path / "theirs"], env=os.environ | env, check=True)
+    monkeypatch.setattr(sys, "argv", ["", tmp_path / "ours"])
+    exec(PROGRAM, {})
+    ours, theirs = np.load(tmp_path / "ours.npy"), np.load(tmp_path / "theirs.npy")
+    np.testing.assert_allclose(theirs[0], ours[0], rtol=1e-6, atol=1e-5)
+    np.testing.assert_allclose(theirs[1], ours[1], atol=0.01)

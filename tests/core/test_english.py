@@ -141,6 +141,21 @@ def test_it_looks_at_most_320_ms_ahead():
         assert heard - scored <= 8
 
 
+def test_scores_do_not_depend_on_the_pushes_or_on_other_calls():
+    model, sample, rng = load_model("english"), read_audio(SAMPLE_PATH), np.random.default_rng(0)
+    calls = [sample, sample[9000:] / 3, sample[::-1].copy()]
+
+    def scores(*cut_calls):
+        streams = [model.open(Options()) for _ in cut_calls]
+        batches = [
+            [Audio(x, np.zeros(len(x), np.bool_)) for x in row] for row in zip(*cut_calls, strict=True)
+        ]
+        return np.concatenate([model.score(streams, batch)[-1].values for batch in batches])
+
+    cut = [np.split(x, np.sort(rng.integers(len(x), size=60))) for x in calls]
+    np.testing.assert_array_equal(scores(*cut), scores(calls[-1:]))
+
+
 def test_its_file_is_small_and_a_damaged_one_is_refused(tmp_path):
     assert bundled_path("english").stat().st_size < 25e6
     file = ModelFile.read(bundled_path("english"))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from clearline import transcribe
+from clearline.acoustic.dense import Dense
 from clearline.acoustic.english.weights import part
-from clearline.acoustic.loading import bundled_path, load_model
+from clearline.acoustic.loading import bundled_path, load_model, open_model
 from clearline.acoustic.modelfile import ModelFile
 from clearline.answer.evidence import judged
 from clearline.audio.files import read_audio
@@ -22,7 +23,7 @@ from clearline_lab.training import train
 SAMPLE, WORDS = read_audio(SAMPLE_PATH), tuple(SAMPLE_TEXT.split())
 
 
-def test_serving_computes_what_training_does():
+def test_serving_computes_what_training_does(monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the train extra")
     from clearline_lab.english.batches import packed, planes_of
     from clearline_lab.english.train import network_of
@@ -31,11 +32,18 @@ def test_serving_computes_what_training_does():
     batch = packed(planes, [[], []], np.zeros(2, int))
     trained = network_of(ModelFile.read(bundled_path("english")))(*map(torch.from_numpy, batch[:3]))
     expected = trained.detach().numpy()[batch.steps[0] :][: batch.steps[1]]
-    network = load_model("english").network.phones
-    memory, cuts = network.new_memory(), np.split(planes[1], [4, 12, 12, 200])
-    served = np.concatenate([network.forward(cut, np.int32([len(cut) // 4]), [memory]) for cut in cuts])
-    served = served[network.delay :]
-    assert np.abs(np.exp(served) - np.exp(expected[: len(served)])).max() < 0.01
+
+    def errors():
+        network = open_model(ModelFile.read(bundled_path("english"))).network.phones
+        memory, cuts = network.new_memory(), np.split(planes[1], [4, 12, 12, 200])
+        served = np.concatenate([network.forward(cut, np.int32([len(cut) // 4]), [memory]) for cut in cuts])
+        served = served[network.delay :]
+        return np.abs(np.exp(served) - np.exp(expected[: len(served)])).max(axis=1)
+
+    assert errors().mean() < 0.01
+    # Without the noise of 8-bit inputs, every step must agree.
+    monkeypatch.setattr("clearline.acoustic.english.network.Dense", lambda *layer: Dense(*layer[:3], bits=16))
+    assert errors().max() < 0.01
 
 
 def test_adapting_moves_only_the_phone_network_and_keeps_its_words(tmp_path):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from clearline.acoustic.neural.dense import Dense
+from clearline.acoustic.dense import Dense
 from clearline.acoustic.neural.inputs import PLANES
 from clearline.jit import kernel
 from clearline.units import Floats, Ints
