@@ -110,9 +110,9 @@ class _NearMisses:
         return " ".join(changed)
 
     def variants(self, words: Sequence[str]) -> str:
-        """A list that is like a grammar with slots. One time in ten it lacks what was said."""
-        listed = [self.one(words) for _ in range(self._rng.integers(3, 16))]
-        return "|".join(listed + [" ".join(words)] if self._rng.random() < 0.9 else listed[:2])
+        """A list that is like a grammar with slots. One time in twenty it lacks what was said."""
+        listed = [self.one(words) for _ in range(self._rng.integers(2, 10))]
+        return "|".join(listed + [" ".join(words)] if self._rng.random() < 0.95 else listed[:2])
 
 
 def _menus(
