@@ -12,6 +12,7 @@ from clearline_channel.proxy import websocket_proxy
 from clearline_client import AsyncClient, Client, StreamError
 
 SPEECH = read_audio(SAMPLE_PATH)
+UNKNOWN = "builtin:grammar/banana"
 
 
 @pytest.mark.parametrize("redundancy", [0, 2])
@@ -48,7 +49,7 @@ def test_listen_skips_an_answer_that_was_still_on_its_way(server):
         stream.send(np.zeros(7000, np.float32))
         stream.listen(grammar="digits?length=2")
         with pytest.raises(StreamError, match="banana"):
-            stream.listen(grammar="banana|one")
+            stream.listen(grammar=UNKNOWN)
         stream.press("77")
         assert stream.next_final().value == "77"
     assert [final.value for final in stream.finals] == ["0042", "77"]
@@ -80,10 +81,10 @@ def test_an_oversized_file_spoils_no_other(start_server):
 
 
 def test_the_servers_complaint_is_raised(server):
-    with pytest.raises(StreamError, match="banana"), Client(server.ws).stream(grammar="banana|one") as stream:
+    with pytest.raises(StreamError, match="banana"), Client(server.ws).stream(grammar=UNKNOWN) as stream:
         stream.send(SPEECH)
     with pytest.raises(ClearlineError, match="banana"):
-        Client(server.ws).recognize(SAMPLE_PATH, grammar="banana|one")
+        Client(server.ws).recognize(SAMPLE_PATH, grammar=UNKNOWN)
 
 
 def test_uploads_keep_their_order_across_requests_and_failures(server, tmp_path, monkeypatch):

@@ -73,7 +73,7 @@ def test_a_playlist_opens_nothing(server):
         ({"content": b"--x--\r\n", "headers": FORM}, 400, "'file'"),
         ({"files": {"audio": WAV}}, 400, "'file'"),
         ({"files": {"file": WAV}, "data": {"threshold": "0.5"}}, 400, "query string"),
-        ({"files": {"file": WAV}, "params": {"grammar": "one|banana"}}, 400, "banana"),
+        ({"files": {"file": WAV}, "params": {"grammar": "builtin:grammar/banana"}}, 400, "banana"),
         ({"files": {"file": WAV}, "params": {"compensation": "magic"}}, 400, "frc-afop"),
     ],
     ids=range(8),

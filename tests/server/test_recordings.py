@@ -68,4 +68,4 @@ def test_a_long_grammar_is_read_to_its_end_or_refused(server, route):
 
 
 def test_a_grammar_given_twice_is_refused(server):
-    assert "twice" in post(server, f"{ROUTES[0]}?grammar=digits", grammar="boolean").text
+    assert "both" in post(server, f"{ROUTES[0]}?grammar=digits", grammar="boolean").text

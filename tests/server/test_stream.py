@@ -135,7 +135,7 @@ def test_payload_types_come_from_the_query(server):
         ("[" * 5000, "bad-message", "JSON object"),
         ('{"type": "end", "last_sequence": -1}', "bad-message", "last_sequence"),
         ('{"type": ["end"]}', "bad-message", '"type"'),
-        ('{"type": "listen", "grammar": "one|banana"}', "bad-grammar", "banana"),
+        ('{"type": "listen", "grammar": "builtin:grammar/banana"}', "bad-grammar", "banana"),
         ('{"type": "listen", "model": "/etc/hostname"}', "bad-option", "unknown model"),
         ('{"type": "listen", "\\ud800": 1}', "bad-option", ""),
     ],
@@ -156,7 +156,7 @@ def test_the_same_bad_packet_is_reported_once(server):
     ("query", "cause"),
     [
         ("gramar=card", "gramar"),
-        ("grammar=yes|maybe", "maybe"),
+        ("model=neural&grammar=yes|maybe", "maybe"),
         ("threshold=2", "threshold"),
         ("payload_types=x", "x"),
     ],

@@ -84,7 +84,7 @@ def test_sample_rates_give_the_same_digits(server, rate):
     ],
 )
 def test_nonsense_is_a_clear_error(server, message, cause):
-    with dial(server, "/vosk") as link:
+    with dial(server, "/vosk?model=neural") as link:
         link.send(message)
         (error,) = rest(link)
     assert cause in error["message"] and cause in link.close_reason and link.close_code == 1008
