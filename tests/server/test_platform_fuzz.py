@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from clearline_server.protocols.deepgram.query import Query
 from tests.server import test_jambonz, test_twilio
-from tests.server.support import dial, http, rest, send, silence
+from tests.server.support import AUTHORIZED, dial, http, rest, send, silence
 
 ODD = [
     None,
@@ -55,7 +55,7 @@ def mutated(value, rng):
 
 
 def close_code(server, path, messages):
-    with dial(server, path) as socket:
+    with dial(server, path, AUTHORIZED | test_twilio.signed(server)) as socket:
         with suppress(ConnectionClosed):
             send(socket, [*messages, ENDINGS["listen" in path]])
         rest(socket)
@@ -63,7 +63,7 @@ def close_code(server, path, messages):
 
 
 @pytest.mark.parametrize("path", CALLS)
-def test_changed_messages(server, path):
+def test_changed_messages(strict, path):
     rng, codes = random.Random(path), set()
     for _ in range(50):
         messages = list(CALLS[path])
@@ -72,7 +72,7 @@ def test_changed_messages(server, path):
         messages[at] = (
             json.dumps(mutated(json.loads(messages[at]), rng)) if is_text else rng.randbytes(rng.randrange(9))
         )
-        codes.add(close_code(server, path, messages))
+        codes.add(close_code(strict, path, messages))
     assert codes == {1000, 1008}
 
 

@@ -10,11 +10,13 @@ import pytest
 from clearline.audio.files import encode_audio
 from clearline.sample import SAMPLE_TEXT
 from clearline_server.logs import JsonFormatter
+from tests.server import test_jambonz, test_twilio
 from tests.server.support import (
     AUTHORIZED,
     END,
     KEY,
     SPEECH,
+    TWILIO_TOKEN,
     WAV,
     converse,
     heard,
@@ -25,18 +27,29 @@ from tests.server.support import (
     wait_until_idle,
 )
 
-SECRETS = [KEY, "guessed-key", "41592608", "five nine", "banana", "jane-doe"]
+SECRETS = [KEY, TWILIO_TOKEN, "guessed-key", "41592608", "five nine", "banana", "jane-doe"]
 
 
-def test_digits_keys_and_names_reach_no_log_or_metric(strict):
-    listen = json.dumps({"type": "listen", "grammar": "banana"})
+def test_digits_keys_and_names_reach_no_log_or_metric(strict, receiver):
+    listen = json.dumps({"type": "listen", "grammar": "builtin:grammar/banana"})
     query = f"?api_key={KEY}&grammar={SAMPLE_TEXT.replace(' ', '+')}"
     assert heard(converse(strict, [*rtp(), "41592608", listen, END], f"/v1/stream{query}")) == SAMPLE_TEXT
     assert converse(strict, [WAV[:16000], SAMPLE_TEXT], f"/vosk{query}")[-1]["code"] == "bad-message"
     assert refusal(strict, "/v1/stream?api_key=guessed-key").status_code == 401
     assert upload(strict, ("jane-doe.wav", WAV), ("jane-doe", b"41592608"), headers=AUTHORIZED).is_success
-    assert upload(strict, WAV, query={"grammar": "banana"}, headers=AUTHORIZED).is_client_error
+    assert upload(
+        strict, WAV, query={"grammar": "builtin:grammar/banana"}, headers=AUTHORIZED
+    ).is_client_error
     assert http.get(f"{strict.http}/jane-doe?api_key={KEY}", headers=AUTHORIZED).is_client_error
+    twilio = [
+        *test_twilio.opening("jane-doe", api_key=KEY),
+        *test_twilio.media(SPEECH),
+        test_twilio.event("stop"),
+    ]
+    converse(strict, twilio, "/twilio", test_twilio.signed(strict))
+    assert receiver.about("jane-doe")[0]["value"] == "41592608"
+    assert len(test_jambonz.call(strict, test_jambonz.start(callSid="jane-doe"))) == 1
+    assert http.post(f"{strict.http}/v1/listen?tag=jane-doe", content=WAV, headers=AUTHORIZED).is_success
     wait_until_idle(strict)
 
     metrics = http.get(f"{strict.http}/metrics", headers=AUTHORIZED).text

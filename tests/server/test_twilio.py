@@ -112,6 +112,10 @@ def test_an_error_goes_to_the_webhook(strict, receiver):
     assert receiver.about("bad")[0]["code"] == "bad-option"
 
 
+def test_no_call_is_taken_whose_answer_would_be_lost(server):
+    assert b"--webhook" in refusal(server, "/twilio").body
+
+
 @pytest.mark.parametrize("headers", [{}, AUTHORIZED, {"X-Twilio-Signature": "AAAA"}])
 def test_with_a_token_only_a_signature_gets_in(strict, headers):
     assert refusal(strict, "/twilio", headers).status_code == 401
@@ -131,8 +135,8 @@ def test_the_public_address_is_what_is_signed(url, algorithm):
 
 
 @pytest.mark.parametrize(("key", "cause"), [("", "needed"), ("wrong", "wrong"), (KEY, "threshold")])
-def test_without_a_token_the_key_is_a_parameter_and_strangers_take_no_place(key, cause):
-    app = create_app(Settings(api_key=[KEY]))
+def test_without_a_token_the_key_is_a_parameter_and_strangers_take_no_place(receiver, key, cause):
+    app = create_app(Settings(api_key=[KEY], webhook=receiver.url))
     with TestClient(app).websocket_connect("/twilio") as socket:
         assert app.state.service.calls.used == 0
         for message in opening(api_key=key, threshold="2"):

@@ -48,11 +48,13 @@ class TwilioCall(SocketCall):
 
     async def serve(self) -> None:
         socket, settings = self._connection.socket, self._service.settings
-        if settings.twilio_token:
-            try:
+        try:
+            if settings.twilio_token:
                 check_signature(socket.headers, settings.twilio_token, settings.twilio_url, TWILIO_PATHS[0])
-            except ClearlineError as error:
-                return await socket.send_denial_response(refuse(socket, error))
+            if not settings.webhook:
+                raise ClearlineError("no-webhook", "Twilio's finals have nowhere to go; set --webhook")
+        except ClearlineError as error:
+            return await socket.send_denial_response(refuse(socket, error))
         is_known = settings.twilio_token or self._service.keys.admits(key_of(socket))
         await self._connection.serve(
             "twilio", lambda _: self.run(), identify=None if is_known else self._identify
