@@ -1,4 +1,5 @@
 import json
+import time
 from hashlib import sha256
 
 import httpx
@@ -100,7 +101,11 @@ def test_finalize_flushes_when_the_audio_stops_and_is_always_answered(server):
 
 
 def test_finalize_in_the_middle_of_a_number_does_not_cut_it(server):
-    messages = converse(server, [*AUDIO[:22], FINALIZE, *AUDIO[22:], CLOSE], LIVE)
+    with dial(server, LIVE) as socket:
+        send(socket, [*AUDIO[:22], FINALIZE, *AUDIO[22:28]])
+        time.sleep(0.5)  # nor does a later stall of the network
+        send(socket, [*AUDIO[28:], CLOSE])
+        messages = rest(socket)
     assert transcripts(messages) == [SAMPLE_TEXT] and messages[0]["from_finalize"]
 
 

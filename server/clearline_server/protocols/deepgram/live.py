@@ -58,6 +58,7 @@ class DeepgramCall(SocketCall):
         )
         self._receipt, self._digest = Receipt(self._choice.options.model), sha256()
         self._settled = 0.0  # where the last final ended
+        self._asked_at = 0.0  # where the last `Finalize` came
         self._answering = self._guessed = self._finalizing = False
 
     async def _open(self) -> Session:
@@ -72,7 +73,7 @@ class DeepgramCall(SocketCall):
                 break
             elif message.get("type") == "Finalize":
                 self._answer_finalize()  # an earlier one, so that each has its reply
-                self._finalizing = True
+                self._finalizing, self._asked_at = True, self._pcm.seconds
             elif message.get("type") not in ("KeepAlive", "Configure"):
                 raise bad_message('"type" must be "KeepAlive", "Finalize", "CloseStream" or "Configure"')
             await self._keep_up()
@@ -82,8 +83,8 @@ class DeepgramCall(SocketCall):
         self._outbox.put_nowait(json.dumps({"type": "Metadata", **metadata}))
 
     async def _receive(self) -> bytes | dict[str, Any]:
-        """`Finalize` ends an answer only if the audio stops: Pipecat sends it at every pause in a number."""
-        if self._finalizing:
+        """`Finalize` ends an answer only if the audio stops there: Pipecat sends it at every pause."""
+        if self._finalizing and self._pcm.seconds - self._asked_at < _STOPPED_SECONDS:
             try:
                 async with asyncio.timeout(_STOPPED_SECONDS):
                     return await self._connection.receive()
