@@ -5,7 +5,7 @@ EXTRAS ?= dev,report,cluster
 BIN := $(VENV)/bin
 DEVELOPMENT := $(VENV)/installed-$(EXTRAS)
 
-.PHONY: demo test lint check-install lock clean
+.PHONY: demo test lint check-install check-agents lock clean
 
 demo: $(VENV)/installed
 	$(BIN)/clearline demo
@@ -21,6 +21,12 @@ lint: $(DEVELOPMENT)
 
 check-install:
 	PYTHON=$(PYTHON) bash .ci/check-install
+
+# LiveKit and Pipecat are large, and pin what we use too, so they get an environment of their own.
+check-agents: $(DEVELOPMENT)
+	$(BIN)/uv venv --quiet --allow-existing $(VENV)/agents
+	$(BIN)/uv pip install --quiet --python $(VENV)/agents livekit-plugins-deepgram "pipecat-ai[deepgram]"
+	AGENTS_PYTHON=$(VENV)/agents/bin/python $(BIN)/pytest tests/server/test_agents.py
 
 # The image's packages. Versions already in the file stay; `make lock LOCK_FLAGS=--upgrade` renews them.
 lock: $(DEVELOPMENT)
