@@ -7,7 +7,6 @@ import numpy as np
 
 from clearline.audio.files import within_full_scale
 from clearline.audio.samples import as_samples
-from clearline.codecs import CODECS
 from clearline.codecs.framing import Framer
 from clearline.options import validated
 from clearline.units import Audio, Floats, Mask
@@ -16,7 +15,7 @@ from clearline_channel.line import Line
 from clearline_channel.loss import sample_mask
 from clearline_channel.mixing import Mixer
 from clearline_channel.report import Report
-from clearline_channel.settings import LinkSettings
+from clearline_channel.settings import LINE_CODECS, LinkSettings
 from clearline_channel.timing import missed_packets
 
 
@@ -69,7 +68,7 @@ class _Stream:
         self.used = self.ended = False
         self.lost_packets = np.zeros(0, bool)
         name = settings.codec or ("pcmu" if settings.bit_errors else None)
-        self.codec = CODECS[name] if name else None
+        self.codec = LINE_CODECS[name] if name else None
         if self.codec:
             self._framer = Framer(self.codec, settings.packet_samples)
             self._decoder = self.codec.decoder()

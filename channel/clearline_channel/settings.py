@@ -9,12 +9,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validat
 from clearline.codecs import CODECS, CodecName
 from clearline.errors import ClearlineError
 from clearline.units import RATE
+from clearline_channel.amr import AMR_CODECS, AmrName
 from clearline_channel.loss import GilbertElliott
 
 Preset = Literal["clean", "wifi", "mobile", "congested", "crackle", "gunfire"]
 Noise = Literal["none", "bursts", "shots", "impulses", "poisson", "pulses"]
 Fill = Literal["flag", "zero", "conceal", "cut"]
 
+LINE_CODECS = CODECS | AMR_CODECS
 PRESETS: dict[str, dict[str, object]] = {
     "clean": {},
     "wifi": {"loss": 0.05, "burst": 2, "delay_ms": 20, "jitter_ms": 60, "duplicate": 0.01},
@@ -84,7 +86,7 @@ class LinkSettings(BaseModel):
     background: Path | None = Field(None, description="A recording, or a folder of them, to add throughout")
     snr_db: Decibels = Field(10, description="Signal to background ratio")
 
-    codec: CodecName | None = Field(None, description="Encode and decode the audio")
+    codec: Literal[CodecName, AmrName] | None = Field(None, description="Encode and decode the audio")
     packet_ms: Annotated[int, _between(10, 60)] = Field(20, description="Audio in each packet")
     fill: Fill = Field("flag", description="What a lost packet becomes (flag is zeros with a loss mask)")
 
@@ -137,7 +139,7 @@ class LinkSettings(BaseModel):
         try:
             GilbertElliott.of(self.loss, self.burst)
             if self.codec:
-                CODECS[self.codec].encoder(self.packet_samples)
+                LINE_CODECS[self.codec].encoder(self.packet_samples)
         except ClearlineError as error:
             raise ValueError(error.message) from None
         return self
