@@ -26,14 +26,15 @@ from clearline_lab.scoring import canonical, rate
 
 Judge = Callable[[Floats], Sequence[str]]
 CONCEALED = {"loss": 0.2, "burst": 3, "fill": "conceal", "codec": "pcmu"}
+CONTROL_EVERY = 5  # so many cards have one that is also judged unredacted, to show what the judge can hear
 # Someone who is after a card number would take these for digits.
 SOUNDS_LIKE = {"to": "two", "too": "two", "for": "four", "won": "one", "ate": "eight", "o": "oh"}
 
 
-def load_judge(name: str) -> Judge:
+def load_judge(name: str, dtype: str) -> Judge:
     torch.set_num_threads(1)
     transformers.logging.set_verbosity_error()
-    listen = transformers.pipeline("automatic-speech-recognition", name)
+    listen = transformers.pipeline("automatic-speech-recognition", name, dtype=dtype)
     greedy = {"generate_kwargs": {"max_new_tokens": 48, "num_beams": 1}} if "whisper" in name else {}
     return lambda x: (
         canonical(spoken_words(listen(resample(x, RATE, 16000), **greedy)["text"])) if x.any() else ()
@@ -54,14 +55,19 @@ def digits_heard(said: Sequence[str], heard: Sequence[str]) -> int:
 
 
 def cards(utterances: Sequence[Utterance], line: Channel, judge: Judge, model: str) -> str:
-    counts = []
-    for utterance in utterances:
+    counts, controls = [], []
+    for number, utterance in enumerate(utterances):
         said = [word for word in utterance.words if word in DIGIT_OF]
-        both = redacted(line.degrade(read_audio(utterance.path)).samples, model)
-        counts.append([len(said), *(digits_heard(said, judge(samples)) for samples in both)])
-    digits, before, after = np.array(counts).T
+        whole, cut = redacted(line.degrade(read_audio(utterance.path)).samples, model)
+        counts.append([len(said), digits_heard(said, judge(cut))])
+        if number % CONTROL_EVERY == 0:
+            controls.append([len(said), digits_heard(said, judge(whole))])
+    digits, after = np.array(counts).T
     left = rate(after, digits, [utterance.speaker for utterance in utterances])
-    return f"of {digits.sum()} digits, {before.sum()} heard before and {after.sum()} after: {left} % left"
+    offered, heard = np.sum(controls, axis=0)
+    return (
+        f"{after.sum()} of {digits.sum()} digits, {left} %, left; unredacted, {heard} of {offered} were heard"
+    )
 
 
 def sentences(utterances: Sequence[Utterance], judge: Judge, model: str) -> str:
@@ -83,8 +89,9 @@ if __name__ == "__main__":
     parser.add_argument("sentences", type=Path)
     parser.add_argument("--judge", default="openai/whisper-tiny.en")
     parser.add_argument("--model", default="english")
+    parser.add_argument("--dtype", default="float32", help="bfloat16 is quicker where the CPU has it")
     given = parser.parse_args()
-    judge = load_judge(given.judge)
+    judge = load_judge(given.judge, given.dtype)
     for name, line in {"clean": Channel(), "concealed": Channel(**CONCEALED)}.items():
         print(f"Cards, {name}:", cards(read_corpus([given.cards]), line, judge, given.model), flush=True)
     print("Sentences:", sentences(read_corpus([given.sentences]), judge, given.model))

@@ -31,13 +31,14 @@ _OTHER_ARCS = 2
 # Chosen on held-out training speakers. Costs are in nats, and lengths in frames of 40 ms.
 _OTHER_PHONE, _OPENING, _NEXT, _AMBIGUOUS_OPENING = 2.0, 5.0, 2.0, 1.0
 # Shares of the whole-word network's belief.
-_SURE, _SURE_FRAMES = 0.65, 11  # in one digit at a time
+_SURE, _SURE_FRAMES = 0.75, 11  # in one digit at a time
 _LIKELY = 0.4  # in any digit, for the rest of that word
 _ALONE = 0.8  # over speech that has a pause on each side
-_FAINT, _FAINT_GAP = 0.25, 3  # beside a number
-_PAUSE, _LONGEST_PAUSE = 6, 40
+_FAINT, _FAINT_GAP = 0.15, 3  # beside a number
+_PAUSE, _LONGEST_PAUSE = 6, 60
 _SHORTEST_WORD, _LONGEST_WORD = 7, 22
 _RUN = 10  # this much of numbers may have more beside it
+_LONG_RUN, _BESIDE_LONG_RUN = 20, 10
 _SPEECH_BETWEEN = 15
 _MARGIN, _SHORTEST_KEPT = 2, 10
 
@@ -87,6 +88,10 @@ class Spotter:
                 found[start:end] |= before.any() or after.any()
         for start, end in spans(bridged(runs, _LONGEST_PAUSE) & ~runs):
             found[start:end] |= speech[start:end].sum() <= _SPEECH_BETWEEN
+        # So may the first or last digit of a long number, which is worth a word on each side.
+        for start, end in spans(bridged(runs, _PAUSE)):
+            if runs[start:end].sum() >= _LONG_RUN:
+                found[max(start - _BESIDE_LONG_RUN, 0) : end + _BESIDE_LONG_RUN] = True
         return bridged(_widened(found), _SHORTEST_KEPT - 1)
 
 
