@@ -10,7 +10,7 @@ from importlib import import_module
 from clearline.errors import ClearlineError
 
 COMMANDS = {
-    "demo": "Stream a sample through a real server and a lossy link",
+    "demo": "Stream a menu choice, an order and digits through a real server and a lossy link",
     "serve": "Run the recognition server",
     "transcribe": "Recognise audio files and packet captures in this process",
     "send": "Stream audio files or the microphone to a server",

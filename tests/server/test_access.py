@@ -15,9 +15,9 @@ def test_every_route_needs_a_key_but_health_and_the_pages(strict, headers):
         "/docs",
         "/openapi.json",
     ]
-    paths += ["/", "/static/page.js", "/static/sample.wav"]
+    paths += ["/", "/static/page.js", "/static/samples/digits"]
     allowed = {path for path in paths if http.get(strict.http + path, headers=headers).status_code != 401}
-    assert allowed == {"/healthz", "/readyz", "/", "/docs", "/static/page.js", "/static/sample.wav"}
+    assert allowed == {"/healthz", "/readyz", "/", "/docs", "/static/page.js", "/static/samples/digits"}
     assert upload(strict, WAV, headers=headers).json()["error"]["code"] == "unauthorized"
     assert [refusal(strict, path, headers).status_code for path in SOCKETS] == [401] * 3
 

@@ -1,4 +1,5 @@
 import base64
+import json
 import re
 import shutil
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ import pytest
 
 from clearline.audio.files import encode_audio
 from clearline.codecs.pcm import decode_pcm, encode_pcm
-from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
+from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT, SAMPLES
 from clearline_channel import Channel
 from tests.core.recordings import saved
 from tests.server.support import END, KEY, PATIENCE, SPEECH, converse, needs, silence
@@ -81,9 +82,47 @@ def test_the_sample_by_keyboard_at_phone_width(browser, server):
         expect(page.get_by_role("status").last).to_have_text(re.compile(r"Done: 0 of \d+ packets"))
         for lane in LANES:
             expect(page.locator(f"#{lane} .match")).to_have_text(SAMPLE_TEXT)
+        expect(page.locator("#default .value")).to_have_text('"41592608"')
         expect(page.locator("#default .match")).to_be_in_viewport(ratio=1)
         page.get_by_role("button", name="Hear the damaged audio").press("Enter")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@needs("chromium")
+def test_a_picked_grammar_brings_its_sample_and_shows_its_value(browser, server):
+    with visit(browser, server) as page:
+        page.get_by_label("Kind of answer").select_option("menu")
+        expect(page.get_by_role("textbox", name="Grammar")).to_have_value(SAMPLES["menu"].grammar)
+        expect(page.locator("#said")).to_contain_text(SAMPLES["menu"].text)
+        page.get_by_role("button", name="Play the sample").click()
+        expect(page.locator("#default .value")).to_have_text('"baggage"')
+        expect(page.locator("#unrepaired .value")).to_have_text('"baggage"')
+        expect(page.locator("#baseline")).to_be_hidden()
+
+
+@needs("chromium")
+def test_a_pasted_grammar_is_kept_its_value_stays_text_and_its_error_is_shown(browser, server):
+    value = {"key": "<img src=x>"}
+    pasted = f"#ABNF 1.0;\nroot $a;\n$a = four one {{out.key = {json.dumps(value['key'])};}};\n"
+    with visit(browser, server) as page:
+        (grammar := page.get_by_role("textbox", name="Grammar")).fill(pasted + "$b = (five;")
+        drop(page, "two digits.flac", SHORT)
+        expect(page.get_by_role("alert")).to_contain_text("line 4")
+        grammar.fill(pasted)
+        for kind in ("date", "digits"):
+            page.get_by_label("Kind of answer").select_option(kind)
+        drop(page, "two digits.flac", SHORT)
+        assert json.loads(page.locator("#default .value").text_content(timeout=PATIENCE * 1000)) == value
+
+
+@needs("chromium")
+def test_a_grammar_too_large_for_the_server_is_named(browser, strict):
+    with visit(browser, strict) as page:
+        drop(page, "two digits.flac", SHORT)
+        page.get_by_label("API key").fill(KEY)
+        page.get_by_role("textbox", name="Grammar").fill("one | " * 4000)
+        drop(page, "two digits.flac", SHORT)
+        expect(page.get_by_role("alert")).to_contain_text("--max-message-kb")
 
 
 @needs("chromium")
@@ -128,7 +167,7 @@ def test_each_result_is_its_own_files(browser, server):
         expect(page.get_by_role("alert")).to_contain_text("cannot decode")
         expect(page.locator("#default .text")).to_be_empty()
         drop(page, "silence.wav", encode_audio(silence(0.3)))
-        expect(page.locator(".text")).to_have_text(["Nothing was heard."] * 3)
+        expect(page.locator(".text:visible")).to_have_text(["Nothing was heard."] * 3)
 
 
 @needs("chromium")

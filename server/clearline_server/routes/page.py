@@ -1,21 +1,23 @@
-"""The page at `/`, and its WebSocket: audio goes through the channel, then to three recognisers."""
+"""The page at `/`, and its WebSocket: audio goes through the channel, then to several recognisers."""
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter, WebSocket
+from fastapi import APIRouter, HTTPException, WebSocket
 from pydantic import BaseModel, ConfigDict
 from starlette.responses import FileResponse
 
 from clearline.acoustic.interface import AcousticModel, AcousticStream, Scores
 from clearline.call.session import Session
 from clearline.codecs.pcm import encode_pcm
+from clearline.errors import ClearlineError
 from clearline.options import Options, validated
-from clearline.sample import SAMPLE_PATH
+from clearline.sample import SAMPLES
 from clearline.units import RATE, Audio, Floats
 from clearline_channel import Channel
 from clearline_server.connection import Connection, bad_message
@@ -25,10 +27,9 @@ router = APIRouter(include_in_schema=False)
 
 STATIC = Path(__file__).parent.parent / "static"
 _POLICY = "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
-_LANES = {
+_PAPERS_LANES = {
     "baseline": {"model": "classic", "compensation": "none"},
     "paper": {"model": "classic", "compensation": "frc-afop"},
-    "default": {},
 }
 
 
@@ -43,9 +44,16 @@ async def reference() -> FileResponse:
     return FileResponse(STATIC / "docs.html", headers={"Content-Security-Policy": policy})
 
 
-@router.get("/static/sample.wav")
-async def sample() -> FileResponse:
-    return FileResponse(SAMPLE_PATH)
+@router.get("/static/samples.json")
+async def samples() -> dict[str, dict[str, str]]:
+    return {kind: {"title": s.title, "text": s.text, "grammar": s.grammar} for kind, s in SAMPLES.items()}
+
+
+@router.get("/static/samples/{kind}")
+async def sample(kind: str) -> FileResponse:
+    if kind not in SAMPLES:
+        raise HTTPException(404)
+    return FileResponse(SAMPLES[kind].path)
 
 
 @router.websocket("/v1/compare")
@@ -94,36 +102,50 @@ class Comparison:
         query = validated(PageQuery, connection.query)
         self._pcm = PcmStream(query.sample_rate)
         self._channel = Channel(**query.model_dump(exclude={"sample_rate"}, exclude_none=True))
-        choices = [connection.service.catalogue.choose(options) for options in _LANES.values()]
-        self._taps = [DamageTap(choice.acoustic) for choice in choices]
-        self._sessions = [
-            Session(choice.options, tap) for choice, tap in zip(choices, self._taps, strict=True)
-        ]
+        self._lanes: dict[str, tuple[Session, DamageTap]] = {}
 
     async def run(self) -> None:
-        while isinstance(message := await self._connection.receive(), bytes):
+        message = await self._connection.receive()
+        if isinstance(message, dict) and message.get("type") == "listen":
+            await self._open_lanes({"grammar": message.get("grammar")})
+            message = await self._connection.receive()
+        else:
+            await self._open_lanes({})
+        while isinstance(message, bytes):
             if not message:
                 self._connection.chatter.spend()
             for samples in self._pcm.push(message):
                 await self._report(samples)
+            message = await self._connection.receive()
         if message.get("type") != "end":
             raise bad_message('"type" must be "end"')
         await self._report(self._pcm.flush(), last=True)
 
+    async def _open_lanes(self, options: Mapping[str, object]) -> None:
+        choose = self._connection.choose
+        choices = {"default": await choose(options)}
+        with suppress(ClearlineError):  # the papers' model knows few words
+            choices |= {name: await choose({**options, **own}) for name, own in _PAPERS_LANES.items()}
+        if len(choices) == 1:
+            choices["unrepaired"] = await choose({**options, "compensation": "none"})
+        for name, choice in choices.items():
+            self._lanes[name] = Session(choice.options, tap := DamageTap(choice.acoustic)), tap
+
     async def _report(self, samples: Floats, last: bool = False) -> None:
         heard = self._channel.push(samples, last)
-        for session in self._sessions:
+        sessions, taps = zip(*self._lanes.values(), strict=True)
+        for session in sessions:
             session.hear(heard.samples, lost=heard.lost)
             if last:
                 session.end()
-        results = await self._connection.service.scheduler.advance(self._sessions)
+        results = await self._connection.service.scheduler.advance(list(sessions))
         lanes = {
             name: {
                 "step": tap.topology.step / RATE,
                 "damage": tap.take(),
                 "events": [event.model_dump() for event in events],
             }
-            for name, tap, events in zip(_LANES, self._taps, results, strict=True)
+            for name, tap, events in zip(self._lanes, taps, results, strict=True)
         }
         report = {
             "type": "report",

@@ -3,14 +3,16 @@
 import { RATE } from "./audio.js";
 import { PATIENCE_MS, SILENT } from "./server.js";
 
-export const LANES = ["baseline", "paper", "default"];
 export const PACKET_SECONDS = 0.02;
 const FULL_SCALE = 32768;
+const TOO_BIG = 1009;
+
+export const emptyLane = () => ({ step: 0, damage: [], finals: [], partial: [] });
 
 export class Call {
   samples = [];
   lost = [];
-  lanes = Object.fromEntries(LANES.map((name) => [name, { step: 0, damage: [], finals: [], partial: [] }]));
+  lanes = {}; // the server chooses them, by which models know the grammar's words
   complete = false;
   #socket;
   #source;
@@ -22,7 +24,7 @@ export class Call {
   }
 
   // Resolves when the last result has come; onReport gets each new piece of damaged audio.
-  run(source, query, onReport) {
+  run(source, grammar, query, onReport) {
     const url = new URL("v1/compare", location.href);
     url.protocol = url.protocol.replace("http", "ws");
     url.search = new URLSearchParams({ ...query, sample_rate: source.rate });
@@ -41,6 +43,7 @@ export class Call {
       expectReply();
       socket.onopen = () => {
         opened = true;
+        socket.send(JSON.stringify({ type: "listen", grammar }));
         source.start((samples) => socket.send(toPcm(samples)), () => this.end());
       };
       socket.onmessage = ({ data }) => {
@@ -53,6 +56,7 @@ export class Call {
         this.abandon();
         this.complete = code === 1000;
         if (this.complete) resolve();
+        else if (code === TOO_BIG) reject(new Error("The grammar is larger than this server's --max-message-kb."));
         else reject(opened ? new Error("The connection to the server broke. Try again.") : new Refused());
       };
     });
@@ -81,7 +85,7 @@ export class Call {
     this.samples.push(...samples);
     this.lost.push(...report.lost);
     for (const [name, { step, damage, events }] of Object.entries(report.lanes)) {
-      const lane = this.lanes[name];
+      const lane = this.lanes[name] ??= emptyLane();
       lane.step = step;
       lane.damage.push(...damage);
       events.forEach((event) => this.#apply(lane, event));

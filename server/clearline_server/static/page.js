@@ -2,7 +2,8 @@
 
 import { Player, microphone, recording } from "./audio.js";
 import { Call, PACKET_SECONDS, Refused } from "./call.js";
-import { UNREACHABLE, get, keyProblem } from "./server.js";
+import { chosenSample, offerKinds } from "./kinds.js";
+import { get, keyProblem } from "./server.js";
 import { draw } from "./timeline.js";
 
 const STOP_MS = 4000;
@@ -43,9 +44,9 @@ async function start(openSource) {
     const source = await openSource();
     if (!isCurrent()) return source.stop();
     expectedSeconds = source.seconds;
-    $("status").textContent = source.audible ? "Playing what the line delivers…" : "Listening. Say some digits, then press Stop.";
+    $("status").textContent = source.audible ? "Playing what the line delivers…" : "Listening. Say an answer, then press Stop.";
     if (!source.audible) $("stop").focus();
-    await mine.run(source, query(), (samples) => {
+    await mine.run(source, $("grammar").value, query(), (samples) => {
       if (source.audible) player.play(samples);
       redraw();
     });
@@ -53,10 +54,14 @@ async function start(openSource) {
   } catch (error) {
     const problem = error instanceof Refused ? await whyRefused().catch(({ message }) => message) : error.message;
     if (!isCurrent()) return;
-    $("problem").textContent = problem;
-    $("problem").hidden = false;
+    complain(problem);
     abandon();
   }
+}
+
+function complain(problem) {
+  $("problem").textContent = problem;
+  $("problem").hidden = false;
 }
 
 // On a phone the results lie below the controls.
@@ -100,12 +105,6 @@ async function whyRefused() {
   return `The server refused this page's address. Start it with --allow-origin ${location.origin}.`;
 }
 
-async function sample() {
-  const response = await get("static/sample.wav");
-  if (!response.ok) throw new Error(UNREACHABLE);
-  return recording(await response.arrayBuffer());
-}
-
 function showSettings() {
   for (const output of document.querySelectorAll("output")) {
     const slider = $(output.htmlFor.value);
@@ -116,7 +115,7 @@ function showSettings() {
 
 const startFile = (file) => file && start(async () => recording(await file.arrayBuffer()));
 
-$("sample").onclick = () => start(sample);
+$("sample").onclick = () => start(async () => recording(await chosenSample()));
 $("speak").onclick = () => start(microphone);
 $("choose").onclick = () => $("file").click();
 $("file").onchange = () => {
@@ -133,6 +132,7 @@ $("controls").onsubmit = (event) => event.preventDefault();
 
 for (const name of ["dragover", "dragleave", "drop"]) {
   addEventListener(name, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return; // text may be dragged into the grammar
     event.preventDefault();
     document.body.classList.toggle("dropping", name === "dragover");
     if (name === "drop") startFile(event.dataTransfer.files[0]);
@@ -145,3 +145,4 @@ matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
 
 showSettings();
 redraw();
+offerKinds().catch(({ message }) => complain(message));

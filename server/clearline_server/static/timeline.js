@@ -1,7 +1,7 @@
 // Draws a call: the waveform, lost packets, and each recogniser's S(t) and words, on one time axis.
 
 import { RATE } from "./audio.js";
-import { LANES, PACKET_SECONDS } from "./call.js";
+import { PACKET_SECONDS, emptyLane } from "./call.js";
 
 const LEAST_SECONDS = 4;
 const LEAST_PIXELS_A_SECOND = 45;
@@ -18,11 +18,13 @@ export function draw(call, expectedSeconds) {
   const scale = Math.max(timeline.clientWidth / seconds, LEAST_PIXELS_A_SECOND);
   document.getElementById("tracks").style.width = `${Math.floor(seconds * scale)}px`;
   drawWaveform(surface("heard", call, seconds, scale), call, seconds);
-  for (const name of LANES) {
-    drawLane(surface(name, call, seconds, scale), call.lanes[name]);
-    writeText(document.querySelector(`#${name} .text`), call.lanes[name], call.complete);
+  for (const row of document.querySelectorAll(".lane:not(#heard)")) {
+    if (call.lanes.default) row.hidden = !call.lanes[row.id];
+    const lane = call.lanes[row.id] ?? emptyLane();
+    drawLane(surface(row.id, call, seconds, scale), lane);
+    writeText(row.querySelector(".text"), lane, call.complete && !row.hidden);
   }
-  const lastWord = call.lanes.default.finals.flatMap(({ words }) => words).at(-1);
+  const lastWord = call.lanes.default?.finals.flatMap(({ words }) => words).at(-1);
   const shownUntil = call.complete && lastWord ? lastWord.end + 0.3 : call.seconds;
   timeline.scrollLeft = shownUntil * scale - timeline.clientWidth;
 }
@@ -92,15 +94,16 @@ function drawWord(pen, { word, start, end }, scale, ink) {
   pen.textAlign = "center";
   pen.textBaseline = "middle";
   pen.fillStyle = colour(accepted ? "on-accent" : ink);
-  pen.fillText(NUMERALS[word] ?? word, centre, 7 + WORD_HEIGHT / 2, width);
+  pen.fillText(Object.hasOwn(NUMERALS, word) ? NUMERALS[word] : word, centre, 7 + WORD_HEIGHT / 2, width);
 }
 
 function writeText(paragraph, { finals, partial }, complete) {
   const element = (tag, className, textContent) => Object.assign(document.createElement(tag), { className, textContent });
   if (complete && !finals.length) return paragraph.replaceChildren(element("span", "nothing", "Nothing was heard."));
   paragraph.replaceChildren(
-    ...finals.flatMap(({ status, text, confidence }) => [
+    ...finals.flatMap(({ status, text, value, confidence }) => [
       element("span", status, text),
+      status === "match" ? element("code", "value", JSON.stringify(value)) : "",
       element("small", "", status === "match" ? `${Math.floor(confidence * 100)} % sure` : "rejected: ask again"),
     ]),
     element("span", "partial", partial.map(({ word }) => word).join(" ")),
