@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-# Add `train` to run the tests that need PyTorch too.
+# Add `train,large` to run the tests that need PyTorch too.
 EXTRAS ?= dev,report,cluster
 BIN := $(VENV)/bin
 DEVELOPMENT := $(VENV)/installed-$(EXTRAS)

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from itertools import count
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clearline.acoustic.interface import AcousticModel, Scores
 from clearline.acoustic.loading import load_model
+from clearline.answer.large.consulting import Consultant
+from clearline.answer.large.interface import Promise, large_model
 from clearline.answer.meter import Meter
 from clearline.answer.question import Question
 from clearline.audio.samples import as_samples
@@ -32,6 +35,11 @@ np.empty(16 << 20, np.uint8)
 
 Step = list[tuple[int, list[Event]]]
 OnFault = Callable[[int, Exception], None]
+
+
+class Awaiting(Protocol):
+    @property
+    def awaited(self) -> Promise | None: ...
 
 
 class _Listen(NamedTuple):
@@ -61,7 +69,8 @@ class Recognizer:
         self._model = acoustic or load_model(options.model)
         self._origin = origin
         self._backlog: Backlog[Press | _Listen | Literal["timers", "conclude", "end"]] = Backlog()
-        self._question = Question(self._model.topology, options, origin)
+        self.consultant = Consultant(large) if (large := large_model()) else None
+        self._question = Question(self._model.topology, options, origin, consultant=self.consultant)
         self._routes = Routes()
         self._open()
         self._ended = False
@@ -73,7 +82,13 @@ class Recognizer:
 
     @property
     def busy(self) -> bool:
-        return bool(self.pending or self._backlog.marks)
+        """Whether `advance` has anything to do without waiting for a large model."""
+        return self._can_hear or self._has_reply
+
+    @property
+    def awaited(self) -> Promise | None:
+        """The large model's reply that the next event waits for."""
+        return self.consultant.awaited if self.consultant else None
 
     @property
     def answering(self) -> bool:
@@ -81,7 +96,7 @@ class Recognizer:
 
     def could_conclude(self, more: float = 0) -> bool:
         """Whether `advance` might give a final, after this many more samples."""
-        return bool(self._backlog.marks) or self.pending + more > self._question.horizon
+        return bool(self._backlog.marks) or self._has_reply or self.pending + more > self._question.horizon
 
     def push(self, samples: NDArray[Any], lost: Mask | None = None) -> list[Event]:
         """Recognise more audio. `lost` marks the samples that never arrived, which should be zeros."""
@@ -128,15 +143,33 @@ class Recognizer:
             self._backlog.mark("end")
             self._ended = True
 
+    @property
+    def _can_hear(self) -> bool:
+        return bool(self.pending or self._backlog.marks) and not (self.consultant and self.consultant.full)
+
+    @property
+    def _has_reply(self) -> bool:
+        return (awaited := self.awaited) is not None and awaited.done()
+
+    def _release(self, events: list[Event]) -> list[Event]:
+        if self.consultant is None:
+            return events
+        self.consultant.forget(self._question.needed)
+        return self.consultant.release(events)
+
     def _open(self) -> None:
         self._stream = self._model.open(self.options)
         self._tones, self._meter = ToneFilter(self._backlog.taken), Meter(self._model.topology.step)
         self._opened = self._scored = self._given = self._backlog.taken
+        if self.consultant:
+            self.consultant.restart(self._opened)
 
     def _ask(self, afresh: bool, amid: bool = False) -> None:
         topology, position = self._model.topology, self._backlog.taken
         caller = self._question.speech.caller
-        self._question = Question(topology, self.options, self._origin, self._scored, position, afresh, amid)
+        self._question = Question(
+            topology, self.options, self._origin, self._scored, position, afresh, amid, self.consultant
+        )
         self._question.speech.caller = caller
 
     def _take(self, most: int) -> Audio:
@@ -154,6 +187,8 @@ class Recognizer:
         backlog.drop(used)
         self._given += len(audio.samples)
         self._meter.push(audio.samples)
+        if self.consultant:
+            self.consultant.record(audio)
         return (
             audio if self._question.grammar.speech else audio._replace(samples=np.zeros_like(audio.samples))
         )
@@ -185,6 +220,8 @@ class Recognizer:
             self._question.start_timers(position)
         else:
             events += self._question.finish(position, self._meter.tail)
+            if self.consultant:
+                self.consultant.close()
             if mark == "conclude":
                 self._open()
                 self._ask(afresh=False)
@@ -200,7 +237,15 @@ class Recognizer:
 
 def advance(recognizers: Sequence[Recognizer]) -> list[list[Event]]:
     """Recognise all that these streams have queued, sharing the work. Gives each stream's new events."""
-    return gathered(advance_stepwise(recognizers), len(recognizers))
+    return gathered(patiently(lambda: advance_stepwise(recognizers), recognizers), len(recognizers))
+
+
+def patiently(steps: Callable[[], Iterator[Step]], streams: Sequence[Awaiting]) -> Iterator[Step]:
+    """The steps, and more after each reply from a large model, until no stream awaits one."""
+    yield from steps()
+    while awaited := [stream.awaited for stream in streams if stream.awaited]:
+        wait(awaited, return_when=FIRST_COMPLETED)
+        yield from steps()
 
 
 def gathered(steps: Iterator[Step], streams: int) -> list[list[Event]]:
@@ -231,7 +276,12 @@ def advance_stepwise(
     for _ in range(_SLICE_STEPS) if sliced else count():
         by_model = defaultdict(list)
         for index, share in shares.items():
-            if share > 0 and recognizers[index].busy:
+            if share > 0 and recognizers[index]._has_reply:
+                try:
+                    yield [(index, recognizers[index]._release([]))]
+                except Exception as fault:
+                    fail(index, fault)
+            if shares[index] > 0 and recognizers[index]._can_hear:
                 by_model[id(recognizers[index]._model)].append(index)
         if not by_model:
             return
@@ -261,7 +311,8 @@ def _recognise(
         scored = []
     for at, (member, (index, audio)) in enumerate(zip(members, batch.items(), strict=True)):
         try:
-            step.append((index, member._interpret(scored[at] if scored else member._score_anew(audio))))
+            events = member._interpret(scored[at] if scored else member._score_anew(audio))
+            step.append((index, member._release(events)))
         except Exception as fault:
             fail(index, fault)
     return step

@@ -62,6 +62,7 @@ class Final(BaseModel):
     words: list[Word] = Field(default_factory=list)
     alternatives: list[Alternative] = Field(default_factory=list)
     channel: ChannelCounts = Field(default_factory=ChannelCounts)
+    large_model: Literal["answered", "busy"] | None = Field(None, description="Null unless it was asked")
 
 
 class Problem(BaseModel):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import load_model
+from clearline.answer.large.interface import Promise, large_model
 from clearline.audio.files import read_tracks
 from clearline.audio.parties import check_channels, separate
 from clearline.audio.resampling import resample
@@ -23,6 +24,7 @@ from clearline.results import Final, Transcript
 from clearline.units import RATE, Audio
 
 _MOST_AT_ONCE = 32
+_LARGE_BATCH_SAMPLES = 60 * RATE  # enough short files to keep a large model busy
 
 
 def transcribe(
@@ -49,6 +51,9 @@ def transcribe_audio(
     """Each recording's finals."""
     finals: list[list[Final]] = [[] for _ in audio]
     for step in transcribe_slices(audio, options, acoustic):
+        if not isinstance(step, list):
+            step.result()
+            continue
         for index, final in step:
             finals[index].append(final)
     return finals
@@ -56,22 +61,31 @@ def transcribe_audio(
 
 def transcribe_slices(
     audio: Sequence[Audio], options: Options, acoustic: AcousticModel | None = None
-) -> Iterator[list[tuple[int, Final]]]:
-    """`transcribe_audio`, yielding recordings' indices and finals after about each 10 ms of work."""
+) -> Iterator[list[tuple[int, Final]] | Promise]:
+    """`transcribe_audio`, yielding recordings' indices and finals after about each 10 ms of work.
+
+    It never waits for a large model, but yields the promise that the caller should wait for.
+    """
+    enough = _LARGE_BATCH_SAMPLES if large_model() else BATCH_SAMPLES
     acoustic = acoustic or load_model(options.model)
     group: list[Session] = []
     for index, recording in enumerate(audio):
         group.append(Session(options, acoustic))
         group[-1].hear(recording.samples, lost=recording.lost)
         group[-1].end()
-        full = len(group) == _MOST_AT_ONCE or sum(member.pending for member in group) >= BATCH_SAMPLES
+        full = len(group) == _MOST_AT_ONCE or sum(member.pending for member in group) >= enough
         if full or index == len(audio) - 1:
-            first = index + 1 - len(group)
-            for step in step_sessions(group):
-                yield [
-                    (first + i, event) for i, events in step for event in events if isinstance(event, Final)
-                ]
-            for session in group:
-                if session.fault:
-                    raise session.fault
+            yield from _finals(group, index + 1 - len(group))
             group = []
+
+
+def _finals(group: Sequence[Session], first: int) -> Iterator[list[tuple[int, Final]] | Promise]:
+    while True:
+        for step in step_sessions(group):
+            yield [(first + i, event) for i, events in step for event in events if isinstance(event, Final)]
+        for session in group:
+            if session.fault:
+                raise session.fault
+        if not (awaited := next((session.awaited for session in group if session.awaited), None)):
+            return
+        yield awaited

@@ -4,6 +4,8 @@ The searches run freely up to the first frame at which an answer could be over, 
 Those frames follow from the scores alone, so cutting the stream differently changes no final.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from clearline.acoustic.interface import Scores, Topology
@@ -40,9 +42,15 @@ class Decoder:
         self._deaf_until = self._waited = 0
         self._answered = self._timing = False
         self.caller = (SILENT, 0.0)  # their level in the last answer that was accepted, and its time
+        self.review: Callable[[Final, Hearing, int], None] | None = None  # sees each whole answer
         self._restart(cut_short)
         if not options.hold_timers:
             self.start_timers(0)
+
+    @property
+    def needed(self) -> int:
+        """The first frame of the present search."""
+        return self._frame - self._hearing.frames
 
     def start_timers(self, sample: int) -> None:
         wait = self._options.no_input_ms
@@ -124,9 +132,7 @@ class Decoder:
 
     def _time(self, frame: int) -> float:
         """Of a frame of the present search."""
-        return round(
-            self._origin + (self._frame - self._hearing.frames + frame) * self._topology.step / RATE, 3
-        )
+        return round(self._origin + (self.needed + frame) * self._topology.step / RATE, 3)
 
     def _may_go_on(self, meaning: Meaning | None) -> bool:
         """Whether a hang-up could have hidden a word, or the end of one that the model knows: "no(t yet)"."""
@@ -211,7 +217,7 @@ class Decoder:
         accepted = meaning if whole and spans and decision.confidence >= options.threshold else None
         if accepted:
             self.caller = (level, now)
-        return Final(
+        final = Final(
             status="match" if accepted else "no-match",
             text=" ".join(word.word for word in decision.words),
             value=accepted.value if accepted else None,
@@ -222,3 +228,6 @@ class Decoder:
             words=decision.words,
             alternatives=decision.alternatives if whole else [],
         )
+        if whole and self.review:
+            self.review(final, hearing, self.needed)
+        return final

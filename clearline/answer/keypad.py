@@ -9,6 +9,7 @@ from collections import deque
 import numpy as np
 
 from clearline.answer.decoder import Decoder
+from clearline.answer.large.dictation import Dictation
 from clearline.grammar import Grammar, Meaning
 from clearline.keys import MISSED, Press
 from clearline.options import Options
@@ -28,7 +29,13 @@ class Keypad:
     """
 
     def __init__(
-        self, speech: Decoder, grammar: Grammar, options: Options, origin: float, first: int, position: int
+        self,
+        speech: Decoder | Dictation,
+        grammar: Grammar,
+        options: Options,
+        origin: float,
+        first: int,
+        position: int,
     ) -> None:
         self._speech, self._grammar, self._options = speech, grammar, options
         self._origin, self._first, self._position = origin, first, position

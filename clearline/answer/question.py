@@ -3,6 +3,10 @@
 from clearline.acoustic.interface import Scores, Topology
 from clearline.answer.decoder import Decoder
 from clearline.answer.keypad import Keypad
+from clearline.answer.large.consulting import Consultant
+from clearline.answer.large.dictation import Dictation
+from clearline.errors import ClearlineError
+from clearline.grammar import compile_grammar
 from clearline.keys import MISSED, Press
 from clearline.options import Options
 from clearline.results import Event, Final, SpeechStart
@@ -26,14 +30,14 @@ class Question:
         position: int = 0,
         afresh: bool = False,
         amid: bool = False,
+        consultant: Consultant | None = None,
     ) -> None:
-        self.speech = Decoder(
-            topology, options.model_copy(update={"hold_timers": True}), origin + first / RATE, amid
-        )
+        held = options.model_copy(update={"hold_timers": True})
+        self.speech = _speech(topology, held, origin + first / RATE, amid, consultant, first)
         self.grammar = self.speech.grammar
         self.answering = False  # whether an answer has begun, and has had no final
         self._keypad = Keypad(self.speech, self.grammar, options, origin, first, position)
-        self._first = first
+        self._first, self._step = first, topology.step
         if amid:
             self._keypad.press(Press(MISSED, position))
         if afresh or not self.grammar.speech:
@@ -45,6 +49,11 @@ class Question:
     def horizon(self) -> float:
         """A final needs more than this many new samples, or a key."""
         return min(self.speech.horizon, self._keypad.horizon)
+
+    @property
+    def needed(self) -> int:
+        """The first sample that a large model may still be asked about."""
+        return self._first + self.speech.needed * self._step
 
     def start_timers(self, position: int) -> None:
         self.speech.start_timers(position - self._first)
@@ -68,3 +77,15 @@ class Question:
                 for word in event.words:
                     word.start, word.end = min(word.start, event.time), min(word.end, event.time)
         return events
+
+
+def _speech(
+    topology: Topology, options: Options, origin: float, amid: bool, consultant: Consultant | None, first: int
+) -> Decoder | Dictation:
+    grammar = compile_grammar(options.grammar, topology.vocabulary)
+    if not grammar.dictation:
+        return Decoder(topology, options, origin, amid)
+    if consultant is None:
+        how = 'pip install ".[large]" in the checkout, and start with --large-model nvidia/parakeet-ctc-0.6b'
+        raise ClearlineError("bad-grammar", f"dictation needs a large model: {how}")
+    return Dictation(topology, options, origin, grammar, consultant, first)

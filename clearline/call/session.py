@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import load_model
+from clearline.answer.large.interface import Promise
 from clearline.call.jitter import DEPTH_SECONDS, JitterBuffer
 from clearline.call.pauses import Resumption
 from clearline.call.playout import Playout
@@ -12,7 +13,7 @@ from clearline.call.timeline import LONGEST_GAP_SECONDS, OUTAGE_SAMPLES, Timelin
 from clearline.errors import ClearlineError
 from clearline.keys import KEYS
 from clearline.options import Options
-from clearline.recognizer import Recognizer, Step, advance_stepwise, gathered
+from clearline.recognizer import Recognizer, Step, advance_stepwise, gathered, patiently
 from clearline.results import Event, Final
 from clearline.rtp.packet import parse_packet
 from clearline.rtp.payloads import PAYLOAD_TYPES, PayloadTypes, read_media
@@ -41,7 +42,7 @@ class Session:
         acoustic: AcousticModel | None = None,
         payload_types: PayloadTypes = PAYLOAD_TYPES,
     ) -> None:
-        self.fault: Exception | None = None  # a bug met while advancing, which ended the session
+        self.fault: Exception | None = None  # what ended the session: a bug, or a large model that is busy
         self._options = options or Options()
         self._acoustic = acoustic or load_model(self._options.model)
         self._types = dict(payload_types)
@@ -71,6 +72,17 @@ class Session:
     def is_urgent(self) -> bool:
         """Whether `advance_sessions` might give a final, so that it should not wait for a fuller batch."""
         return self.busy and self._recognizer.could_conclude(self._playout.undelivered)
+
+    @property
+    def awaited(self) -> Promise | None:
+        """The large model's reply that the next event waits for. Once it is kept, the session is `busy`."""
+        return None if self.fault else self._recognizer.awaited
+
+    @property
+    def blocked(self) -> bool:
+        """Whether that reply holds up the audio, or a final that `end` or `conclude` asked for."""
+        consultant = self._recognizer.consultant
+        return bool(self.awaited and consultant and consultant.blocking)
 
     def receive(self, packet: bytes, now: float) -> bool:
         """Take one RTP packet, and say whether it brought at least 5 ms of new audio.
@@ -222,7 +234,7 @@ class Session:
         for event in events:
             if isinstance(event, Final):
                 event.channel = ledger.take(math.inf if event.reason == "end" else round(event.time * RATE))
-        if len(ledger) > _SETTLE_AT_ENTRIES:
+        if len(ledger) > _SETTLE_AT_ENTRIES and not self.awaited:
             ledger.settle(self._playout.position - self.pending - _UNSETTLED_SAMPLES)
 
 
@@ -230,9 +242,10 @@ def advance_sessions(sessions: Sequence[Session], sliced: bool = False) -> list[
     """Recognise, in one batch, what these sessions have received. Gives each one's new events.
 
     With `sliced`, each gets a few milliseconds of work at most, and may stay `busy`. A bug met in one session
-    becomes its `fault`, and the others go on.
+    becomes its `fault`, and the others go on. Without `sliced`, this waits for a large model's replies.
     """
-    return gathered(step_sessions(sessions, sliced), len(sessions))
+    steps = step_sessions(sessions, True) if sliced else patiently(lambda: step_sessions(sessions), sessions)
+    return gathered(steps, len(sessions))
 
 
 def step_sessions(sessions: Sequence[Session], sliced: bool = False) -> Iterator[Step]:
@@ -240,6 +253,8 @@ def step_sessions(sessions: Sequence[Session], sliced: bool = False) -> Iterator
     for session in sessions:
         try:
             session._playout.deliver()
+            if consultant := session._recognizer.consultant:
+                consultant.live = sliced and session._timeline.is_live
         except Exception as fault:
             session.fail(fault)
     sound = [index for index, session in enumerate(sessions) if session.fault is None]

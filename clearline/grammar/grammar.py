@@ -15,6 +15,7 @@ class Grammar:
         self._spoken = [(place, one) for place, one in enumerate(languages) if one.speech]
         self._keyed = [(place, one) for place, one in enumerate(languages) if one.keys]
         self.speech, self.keys = bool(self._spoken), bool(self._keyed)
+        self.dictation = any(one.dictation for _, one in self._spoken)
         self.automaton = union([one.automaton for _, one in self._spoken])
         self.misfit = max(one.misfit for one in languages)
         self._has_digits = not DIGIT_OF.keys().isdisjoint(self.automaton.words)

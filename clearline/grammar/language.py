@@ -34,6 +34,7 @@ class Language(ABC):
     automaton: Automaton
     speech = True
     keys = True
+    dictation = False
     misfit = MISFIT
     key_words = KEY_WORDS
 

@@ -102,6 +102,8 @@ class Linker:
         if uri.lower().startswith("builtin:"):
             builtin = self.builtins.get(uri) or find_builtin(uri)
             assert builtin
+            if builtin.dictation:
+                raise bad("dictation cannot be part of a rule; give it as a grammar of its own")
             if not (builtin.keys if self.main.mode == "dtmf" else builtin.speech):
                 raise bad(f"{uri[:40]!r} does not suit a grammar whose mode is {self.main.mode}")
             self.builtins[uri] = builtin

@@ -5,7 +5,7 @@ import gc
 import signal
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from http import HTTPStatus
 from importlib.metadata import version
 from types import FrameType
@@ -18,7 +18,9 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.staticfiles import StaticFiles
 from threadpoolctl import threadpool_limits
 
+from clearline.answer.large.interface import using
 from clearline.errors import ClearlineError
+from clearline_large.pool import PoolClient
 from clearline_server.access import Access
 from clearline_server.logs import log, log_fault
 from clearline_server.problems import internal_error, refuse
@@ -39,7 +41,8 @@ which OpenAPI cannot describe.
 If the server has API keys, send one as `Authorization: Bearer KEY`."""
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings, pool: str = "") -> FastAPI:
+    """`pool` is the address of the large model's, if there is one."""
     app = FastAPI(
         title="Clearline",
         description=_DESCRIPTION,
@@ -50,7 +53,7 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         exception_handlers={ClearlineError: _on_error, HTTPException: _on_error, Exception: _on_error},
     )
-    app.state.service = Service(settings)
+    app.state.service, app.state.pool = Service(settings), pool
     for module in (
         recognize,
         stream,
@@ -89,7 +92,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     gc.collect()
     gc.freeze()
     # Our products are small, so more threads would only spin. Set last, once every BLAS is loaded.
-    with threadpool_limits(1):
+    with threadpool_limits(1), using(PoolClient(app.state.pool)) if app.state.pool else nullcontext():
         beat = asyncio.create_task(service.scheduler.run())
         _drain_on_signals(service)
         async with serving_mrcp(service):

@@ -9,6 +9,9 @@ from clearline.errors import ClearlineError
 from clearline.options import Options, validated
 from clearline_server.settings import Settings
 
+# Clients that know of no grammars expect any words, a sentence at a time.
+_FREE_SPEECH = {"grammar": "dictation", "incomplete_ms": 800, "max_speech_ms": 20_000}
+
 
 class Choice(NamedTuple):
     options: Options
@@ -19,6 +22,11 @@ class Catalogue:
     def __init__(self, settings: Settings) -> None:
         sources = {name: name for name in BUNDLED} | dict(entry.split("=", 1) for entry in settings.load)
         self.models = {name: load_model(source) for name, source in sources.items()}
+        self._dictates = bool(settings.large_model)
+
+    def or_dictation(self, values: Mapping[str, object]) -> Mapping[str, object]:
+        """With no grammar, and a large model, these options ask for dictation."""
+        return {**_FREE_SPEECH, **values} if self._dictates and "grammar" not in values else values
 
     def choose(self, values: Mapping[str, object]) -> Choice:
         """Check a client's options."""

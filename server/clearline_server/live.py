@@ -11,7 +11,7 @@ from clearline.results import Event
 from clearline_server.connection import Connection
 from clearline_server.metrics import count_finals
 from clearline_server.pcm_stream import PcmStream
-from clearline_server.problems import internal_error
+from clearline_server.problems import error_of
 from clearline_server.scheduler import BULK_SAMPLES
 
 _MOST_UNSENT = 200  # messages
@@ -68,7 +68,7 @@ class SocketCall(ABC):
                 self._outbox.put_nowait(message)
 
     def fail(self) -> None:
-        self._outbox.put_nowait(internal_error())
+        self._outbox.put_nowait(error_of(self.session.fault))
 
     def _start(self, helper: Coroutine[None, None, None]) -> None:
         self._helpers.append(self._tasks.create_task(helper))

@@ -17,6 +17,7 @@ CALLS = Counter("clearline_calls", "Calls that have ended, by how", ["protocol",
 FILES = Counter("clearline_files", "Uploaded files, by whether they could be read", ["outcome"])
 REFUSALS = Counter("clearline_refusals", "Requests and calls turned away, by error code", ["code"])
 FINALS = Counter("clearline_finals", "Final results, by status", ["status"])
+LARGE = Counter("clearline_large_model", "Finals for which the large model was asked", ["outcome"])
 PACKETS = Counter("clearline_packets", "RTP packets by fate, counted at each final", ["fate"])
 WEBHOOKS = Counter("clearline_webhooks", "Messages for the webhook, by what became of them", ["outcome"])
 LAG = Histogram(
@@ -30,6 +31,8 @@ def count_finals(events: Iterable[Event]) -> None:
     for event in events:
         if isinstance(event, Final):
             FINALS.labels(event.status).inc()
+            if event.large_model:
+                LARGE.labels(event.large_model).inc()
             for fate, count in event.channel:
                 if count:
                     PACKETS.labels(fate).inc(count)

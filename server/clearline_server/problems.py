@@ -48,6 +48,11 @@ def internal_error() -> ClearlineError:
     return ClearlineError("internal", "the server failed; its log says where")
 
 
+def error_of(fault: Exception | None) -> ClearlineError:
+    """What a client is told of the fault that ended its session."""
+    return fault if isinstance(fault, ClearlineError) else internal_error()
+
+
 def problem_of(error: ClearlineError) -> Problem:
     # A message may quote a client's JSON, which can hold lone surrogates that UTF-8 cannot.
     return Problem(code=error.code, message=error.message.encode(errors="replace").decode())

@@ -6,6 +6,7 @@ import socket
 import ssl
 import sys
 import tempfile
+from contextlib import nullcontext
 from functools import partial
 
 import uvicorn
@@ -14,6 +15,7 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from clearline.errors import ClearlineError
+from clearline_large.pool import Pool
 from clearline_server.app import create_app
 from clearline_server.catalogue import Catalogue
 from clearline_server.logs import log_config
@@ -37,8 +39,9 @@ def serve(settings: Settings) -> None:
     follow_launcher()
     Catalogue(settings)
     check_ports(settings)
-    with _bind(settings) as listener:
-        config = uvicorn_config(settings)
+    large = Pool(settings.large_model, spare=settings.workers) if settings.large_model else nullcontext()
+    with _bind(settings) as listener, large as pool:
+        config = uvicorn_config(settings, pool.address if pool else "")
         if settings.workers == 1:
             # uvicorn raises the signal again once it has drained.
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -59,14 +62,14 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-def _worker_app(settings: Settings) -> FastAPI:
+def _worker_app(settings: Settings, pool: str) -> FastAPI:
     follow_supervisor()
-    return create_app(settings)
+    return create_app(settings, pool)
 
 
-def uvicorn_config(settings: Settings) -> uvicorn.Config:
+def uvicorn_config(settings: Settings, pool: str = "") -> uvicorn.Config:
     return uvicorn.Config(
-        partial(_worker_app, settings),
+        partial(_worker_app, settings, pool),
         factory=True,
         lifespan="on",
         workers=settings.workers,

@@ -12,7 +12,9 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Protocol
 
+from clearline.answer.large.interface import Promise
 from clearline.call.session import Session, advance_sessions
+from clearline.errors import ClearlineError
 from clearline.results import Event
 from clearline.units import RATE
 from clearline_server.limits import CROWD, Slots
@@ -101,7 +103,9 @@ class Scheduler:
 
     async def catch_up(self, live: LiveCall, urgent: bool = False) -> None:
         """Recognise all that a call holds, a slice at a time. Only the first slice can be `urgent`."""
-        while live.session.busy:
+        while live.session.busy or live.session.blocked:
+            if not live.session.busy:
+                await replied(live.session.awaited)
             async with self.turn(urgent):
                 _report(live, *advance_sessions([live.session], True))
             urgent = False
@@ -137,7 +141,9 @@ class Scheduler:
             answer: asyncio.Future[Batch] = loop.create_future()
             self._requests.append((sessions, answer))
             batch = await answer
-        while any(session.busy for session in sessions):
+        while waiting := [session for session in sessions if session.busy or session.awaited]:
+            if not any(session.busy for session in waiting):
+                await replied(waiting[0].awaited)
             async with self.turn():
                 for events, new in zip(batch, advance_sessions(sessions, True), strict=True):
                     events += new
@@ -154,12 +160,18 @@ class Scheduler:
             answer.set_result([next(results) for _ in sessions])
 
 
+async def replied(promise: Promise | None) -> None:
+    if promise:
+        await asyncio.shield(asyncio.wrap_future(promise))  # others may wait for it too
+
+
 def _report(live: LiveCall, events: list[Event]) -> None:
     try:
         if events:
             live.deliver(events)
         if live.session.fault:
             raise live.session.fault
-    except Exception:
-        log_fault()
+    except Exception as fault:
+        if not isinstance(fault, ClearlineError):
+            log_fault()
         live.fail()

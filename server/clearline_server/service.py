@@ -30,6 +30,8 @@ class Service:
         self.ports = Slots("ports", settings.max_udp_ports)
         # Decoded audio can be far larger than its file, so few uploads hold any at a time.
         self.decoding = asyncio.Semaphore(_DECODED_AT_ONCE)
+        # Dictation holds its place for minutes, so it has a line of its own.
+        self.dictating = asyncio.Semaphore(_DECODED_AT_ONCE)
 
     async def prepare(self, choice: Choice) -> Choice:
         """Compile the grammar into its cache, or refuse it. That cannot be sliced, so a thread does it."""

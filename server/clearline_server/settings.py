@@ -20,6 +20,9 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=1, le=65535, description="Port to listen on")
     workers: int = Field(1, ge=1, le=256, description="Processes; each uses one core and has its own limits")
     load: Texts = Field([], description="NAME=PATH: a model file that clients may choose by name; repeatable")
+    large_model: str = Field(
+        "", description="A CTC model's hub name or folder, to dictate and give second opinions"
+    )
     log_level: Literal["info", "warning", "error"] = Field("info", description="Least level to log")
 
     api_key: Texts = Field([], repr=False, description="A key that clients must give; repeatable")

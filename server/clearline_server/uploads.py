@@ -9,6 +9,7 @@ from starlette.requests import Request
 from clearline.audio.files import read_tracks
 from clearline.audio.tracks import Tracks, join_tracks, streams_of
 from clearline.errors import ClearlineError
+from clearline.grammar import compile_grammar
 from clearline.results import Final, Problem
 from clearline.transcription import transcribe_slices
 from clearline_server.catalogue import Choice
@@ -16,6 +17,7 @@ from clearline_server.logs import log
 from clearline_server.metrics import FILES, count_finals
 from clearline_server.multipart import Part
 from clearline_server.problems import problem_of
+from clearline_server.scheduler import replied
 from clearline_server.service import service_of
 from clearline_server.settings import Settings
 
@@ -67,8 +69,9 @@ async def recognise_files(request: Request, files: list[Part], choice: Choice) -
     service = service_of(request)
     await service.prepare(choice)  # refuses a bad grammar before any file is decoded
     started, decoder = time.monotonic(), _Decoder(files, service.settings)
+    dictating = compile_grammar(choice.options.grammar, choice.acoustic.topology.vocabulary).dictation
     while len(decoder.uploads) < len(files):
-        async with service.decoding:
+        async with service.dictating if dictating else service.decoding:
             await _check_connected(request)
             await _recognise_group(request, decoder, choice)
     log("upload", files=len(files), seconds=round(time.monotonic() - started, 2))
@@ -88,6 +91,9 @@ async def _recognise_group(request: Request, decoder: _Decoder, choice: Choice) 
             finals = next(slices, None)
         if finals is None:
             break
+        if not isinstance(finals, list):
+            await replied(finals)
+            finals = []
         for index, final in finals:
             heard[index].append(final)
         await _check_connected(request)

@@ -8,6 +8,7 @@ from clearline.grammar.builtins.amounts import Currency, Number
 from clearline.grammar.builtins.boolean import Boolean
 from clearline.grammar.builtins.builtin import Builtin
 from clearline.grammar.builtins.dates import Date
+from clearline.grammar.builtins.dictation import Dictation
 from clearline.grammar.builtins.digits import Card, Digits
 from clearline.grammar.builtins.parameters import Parameters
 from clearline.grammar.builtins.phone import Phone
@@ -25,6 +26,7 @@ _KINDS: dict[str, Callable[[Parameters], Builtin]] = {
     "currency": Currency,
     "phone": Phone,
     "alphanumeric": Alphanumeric,
+    "dictation": Dictation,
 }
 _NAMES = [*_KINDS, "words"]
 _NAME = re.compile(
@@ -46,5 +48,5 @@ def find_builtin(text: str, vocabulary: tuple[str, ...] = ()) -> Builtin | None:
     else:
         builtin = _KINDS[name](parameters := Parameters(name, given))
         parameters.finish()
-    builtin.speech, builtin.keys = mode != "dtmf", mode in ("", "dtmf")
+    builtin.speech, builtin.keys = mode != "dtmf", mode in ("", "dtmf") and not builtin.dictation
     return builtin

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from clearline.options import Options
+from clearline_cli.large import LargeModelFlag, with_large_model
 from clearline_cli.output import JsonFlag, print_results
 from clearline_lab.executors import Workers
 
@@ -16,6 +17,7 @@ def command(
     options: Options,
     workers: Workers,
     json: JsonFlag = False,
+    large_model: LargeModelFlag = "",
 ) -> None:
     # Loading numba makes many objects and little garbage: collecting as often as usual costs 0.15 s.
     usual = gc.get_threshold()
@@ -23,6 +25,7 @@ def command(
     try:
         from clearline_lab.bulk import transcribe_files
 
-        print_results(transcribe_files(files, options, workers), json, named=len(files) > 1)
+        with with_large_model(large_model, workers) as workers:
+            print_results(transcribe_files(files, options, workers), json, named=len(files) > 1)
     finally:
         gc.set_threshold(*usual)

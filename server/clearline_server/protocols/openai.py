@@ -91,7 +91,8 @@ async def transcriptions(request: Request) -> Response:
             for part in parts
             if (name := part.name.removesuffix("[]")) in Options.model_fields and name != "model"
         )
-        choice = service.catalogue.choose(model | fields | gathered(request.query_params.multi_items()))
+        given = model | fields | gathered(request.query_params.multi_items())
+        choice = service.catalogue.choose(service.catalogue.or_dictation(given))
         (upload,) = await recognise_files(request, files, choice)
     if upload.problem:
         raise ClearlineError(upload.problem.code, upload.problem.message)

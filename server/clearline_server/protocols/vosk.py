@@ -88,7 +88,7 @@ class VoskCall:
             options["grammar"] = grammar
         if self._config.max_alternatives:
             options["alternatives"] = min(self._config.max_alternatives - 1, _MOST_RUNNERS_UP)
-        return await self._connection.choose(options)
+        return await self._connection.choose(self._connection.service.catalogue.or_dictation(options))
 
     async def _hear(self, chunk: bytes) -> Reply:
         self._connection.chatter.count(holds_audio=bool(chunk))

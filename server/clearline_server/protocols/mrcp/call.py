@@ -14,7 +14,6 @@ from clearline.results import Event
 from clearline.rtp.sdp import Section, parse_sdp, write_sdp
 from clearline_server.catalogue import Choice
 from clearline_server.metrics import count_finals
-from clearline_server.problems import internal_error
 from clearline_server.protocols.mrcp.agent import Peer
 from clearline_server.protocols.mrcp.channel import FOREIGN, Channel, Recognition
 from clearline_server.protocols.mrcp.ear import Ear
@@ -143,7 +142,7 @@ class Call:
         if recognition and (channel := self._channel):
             parameters = recognition.parameters
             ahead = 0 if parameters["clear-dtmf-buffer"] else parameters["dtmf-buffer-time"] / 1000
-            on_fault = partial(channel.abandon, Cause.ERROR, internal_error().message)
+            on_fault = partial(channel.abandon, Cause.ERROR)
             self._ear.listen(recognition.choice, ahead, partial(_report, channel), on_fault)
 
     def start_timers(self) -> None:

@@ -10,6 +10,7 @@ from clearline.results import Event
 from clearline.rtp.payloads import PayloadTypes
 from clearline_server.catalogue import Choice
 from clearline_server.logs import log_fault
+from clearline_server.problems import error_of
 from clearline_server.protocols.mrcp.between import TypeAhead
 from clearline_server.scheduler import BULK_SAMPLES, Scheduler
 from clearline_server.udp import RtpPort
@@ -21,7 +22,7 @@ class Listening:
     """One recognition, as the scheduler sees it."""
 
     def __init__(
-        self, session: Session, on_event: Callable[[Event], None], on_fault: Callable[[], None]
+        self, session: Session, on_event: Callable[[Event], None], on_fault: Callable[[str], None]
     ) -> None:
         self.session = session
         self.slowed = False
@@ -35,7 +36,7 @@ class Listening:
 
     def fail(self) -> None:
         if not self.is_over:
-            self._on_fault()
+            self._on_fault(error_of(self.session.fault).message)
 
 
 class Ear:
@@ -54,7 +55,7 @@ class Ear:
         self._loop.add_reader(port.fileno(), self.read)
 
     def listen(
-        self, choice: Choice, ahead: float, on_event: Callable[[Event], None], on_fault: Callable[[], None]
+        self, choice: Choice, ahead: float, on_event: Callable[[Event], None], on_fault: Callable[[str], None]
     ) -> None:
         """Keys from the last `ahead` seconds count towards the answer."""
         self.listening = Listening(Session(*choice, self._types), on_event, on_fault)

@@ -1,0 +1,1 @@
+"""Dictation and second opinions, from a large model that hears whole utterances in another process."""
