@@ -10,9 +10,9 @@ can be measured again alone. docs/evaluation.md describes the set-up.
 import argparse
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -39,15 +39,22 @@ from clearline_lab.progress import with_progress
 from clearline_lab.scoring import count_errors
 from clearline_lab.tables import Table
 
-# Each is built from the folder of peer models. It takes samples, and perhaps a grammar, and gives words.
-PEERS: dict[str, Callable[[Path], Callable[..., list[str]]]] = {
+Peer = Callable[..., Iterable[list[str]]]  # from recordings, and perhaps a grammar, to the words of each
+
+
+def one_by_one(hear: Callable[..., list[str]]) -> Peer:
+    return lambda recordings, *grammar: (hear(samples, *grammar) for samples in recordings)
+
+
+# Each is built from the folder of peer models.
+PEERS: dict[str, Callable[[Path], Peer]] = {
     "parakeet": lambda models: Parakeet(),
-    "pocketsphinx-tidigits": lambda models: PocketSphinx(models / "tidigits"),
-    "pocketsphinx-en-us": lambda models: PocketSphinx(),
-    "moonshine-tiny": lambda models: Moonshine("tiny"),
-    "moonshine-base": lambda models: Moonshine("base"),
-    "whisper-base": lambda models: Whisper(models / "whisper-base"),
-    "whisper-small": lambda models: Whisper(models / "whisper-small"),
+    "pocketsphinx-tidigits": lambda models: one_by_one(PocketSphinx(models / "tidigits")),
+    "pocketsphinx-en-us": lambda models: one_by_one(PocketSphinx()),
+    "moonshine-tiny": lambda models: one_by_one(Moonshine("tiny")),
+    "moonshine-base": lambda models: one_by_one(Moonshine("base")),
+    "whisper-base": lambda models: one_by_one(Whisper(models / "whisper-base")),
+    "whisper-small": lambda models: one_by_one(Whisper(models / "whisper-small")),
 }
 TAKE_GRAMMARS = ["parakeet", "pocketsphinx-en-us"]
 NOT_RUN = "not run"
@@ -74,18 +81,26 @@ class Comparison:
             return [damage(samples, link, number) for number, samples in enumerate(clean)]
 
         columns: dict[str, Cases] = {f"Clearline {m}": ours(m, said, through(link)) for m in models}
-        return columns | {name: self._theirs(name, said, through(concealing(link)), line) for name in peers}
+        return columns | {name: self._theirs(name, said, through(concealing(link))) for name in peers}
 
-    def _theirs(self, name: str, said: Sequence[Utterance], damaged: Sequence[Audio], line: str) -> Cases:
-        known, cases = self._caches[name], []
+    def run(self, name: str, said: Sequence[Utterance], lines: Iterable[str]) -> None:
+        """Fill the peer's cache."""
+        known, only = self._caches[name], self._arguments.only or self.lines
+        links = [concealing(self.lines[line]) for line in lines if line in only]
+        for number, utterance in enumerate(with_progress(said, len(said), name)):
+            clean, grammar = read_audio(utterance.path), utterance.grammar
+            damaged = (damage(clean, link, number) for link in links)
+            if new := [audio for audio in damaged if known.get(audio, grammar) is None]:
+                heard = self._peer(name)([audio.samples for audio in new], *([grammar] if grammar else []))
+                for audio, words in zip(new, heard, strict=True):
+                    known.add(audio, grammar, words)
+
+    def _theirs(self, name: str, said: Sequence[Utterance], damaged: Sequence[Audio]) -> Cases:
+        method, cases = Method(name, Options()), []
         for utterance, audio in zip(said, damaged, strict=True):
-            grammar = utterance.grammar
-            if (words := known.get(audio, grammar)) is None:
-                if name not in self._arguments.run or line not in (self._arguments.only or self.lines):
-                    return None
-                words = self._peer(name)(audio.samples, *([grammar] if grammar else []))
-                known.add(audio, grammar, words)
-            cases.append(judge(utterance, Hearing((Answer(" ".join(words), None),)), Method(name, Options())))
+            if (words := self._caches[name].get(audio, utterance.grammar)) is None:
+                return None
+            cases.append(judge(utterance, Hearing((Answer(" ".join(words), None),)), method))
         return cases
 
 
@@ -172,6 +187,10 @@ def compare(arguments: argparse.Namespace) -> str:
     if not (strings or sets):
         raise ClearlineError("bad-option", "give manifests of digit strings, or --answers, or both")
     comparison = Comparison(arguments)
+    for name in arguments.run:
+        for said in sets.values() if name in TAKE_GRAMMARS else ():
+            comparison.run(name, said, chain(*ANSWER_LINES.values()))
+        comparison.run(name, strings, comparison.lines)
     tables = [digit_table(comparison, strings, arguments.models)] if strings else []
     tables += [answer_table(comparison, sets, arguments.models)] if sets else []
     return "\n\n".join(tables)

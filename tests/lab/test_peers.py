@@ -72,7 +72,7 @@ def test_the_comparison_caches_peers_and_says_what_was_not_run(tmp_path):
         heard.append(grammar)
         return grammar.split("|")[:1] if grammar else ["seven"] * 100
 
-    script["PEERS"]["parakeet"] = lambda models: babbling_peer
+    script["PEERS"]["parakeet"] = lambda models: script["one_by_one"](babbling_peer)
     for kind in ("gunshot", "keyboard", "babble"):
         shutil.copy(SAMPLE_PATH, tmp_path / kind)
     (trace := tmp_path / "trace").write_text("0001")
@@ -92,4 +92,4 @@ def test_the_comparison_caches_peers_and_says_what_was_not_run(tmp_path):
     assert "| clean | ways (2) | 50.0 / 50.0 |" in table
     assert table.count("not run") == 14
     assert script["compare"](arguments) == table
-    assert heard == [None, None, *["up|down", "down|up"] * 2]
+    assert heard == ["up|down", "up|down", "down|up", "down|up", None, None]
