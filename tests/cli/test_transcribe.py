@@ -44,7 +44,8 @@ def test_odd_file_names_stay_on_one_line(clearline, tmp_path):
 
 
 def test_a_bad_grammar_is_reported_once(clearline):
-    status, out, err = clearline("transcribe", SAMPLE_PATH, SAMPLE_PATH, "--grammar", "one|zebra")
+    flags = ("--model", "neural", "--grammar", "one|zebra")
+    status, out, err = clearline("transcribe", SAMPLE_PATH, SAMPLE_PATH, *flags)
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert "zebra" in err
 

@@ -62,6 +62,7 @@ def run(engines, path=SAMPLE_PATH, text=SAMPLE_TEXT, recordings=1, loss=0):
 
 def test_each_protocol_against_our_own_server(server):
     urls = {"clearline": "", "vosk": "/vosk?model=neural", "openai": "/v1?model=neural"}
+    urls["deepgram"] = "?model=neural"
     evaluation = run([open_engine(f"{kind}={server.http}{path}") for kind, path in urls.items()])
     assert [(r.method, r.decisions) for r in evaluation.results] == [(kind, "R") for kind in urls]
 
