@@ -1,7 +1,9 @@
 """Turns packets, in order, into samples, gaps and key presses on a timeline."""
 
 import math
+import weakref
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -101,7 +103,8 @@ class Playout:
         if codec is not self._codec:
             self.deliver()
             self._codec, self._decoder, self._clock = codec, codec.decoder(), codec.clock
-            self._longest_packet, self.timeline.conceal = 0, self._skip
+            # Weakly, as a cycle would keep an ended call's recogniser until a full collection.
+            self._longest_packet, self.timeline.conceal = 0, partial(Playout._skip, weakref.proxy(self))
         if media.ticks > self._longest_packet:
             self._longest_packet = media.ticks
         if packet.timestamp != self._expected or self._unplaced or self._restarted or self.timeline.excused:

@@ -1,8 +1,10 @@
 """Whole calls, over sockets."""
 
 import asyncio
+import gc
 import shutil
 import socket
+import weakref
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from clearline.audio.files import read_audio
 from clearline.errors import ClearlineError
 from clearline.mrcp.message import CHANNEL, VENDOR
 from clearline.mrcp.outcome import RECOGNITION_COMPLETE, Cited, final_of
+from clearline.recognizer import Recognizer
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline_channel import LinkSettings
 from clearline_channel.relay import udp_relay
@@ -84,6 +87,25 @@ def test_a_full_server_refuses_and_a_vanished_caller_frees_its_place(with_server
             await until(lambda: service.calls.used == service.ports.used == 0)
 
     with_server(test, max_calls=1)
+
+
+def test_an_ended_recognition_is_freed_without_the_collector(with_server, monkeypatch):
+    alive, build = weakref.WeakSet(), Recognizer.__init__
+    monkeypatch.setattr(Recognizer, "__init__", lambda self, *a: alive.add(self) or build(self, *a))
+
+    async def test(url, service):
+        async with mrcp_call(url, FAST) as call:
+            await call.request("RECOGNIZE", NEURAL, "digits")
+            await call.send(Packetizer(FAST).push(SPEECH[:16000]))
+            assert (await call.receive()).name == "START-OF-INPUT" and alive
+        async with asyncio.timeout(30):
+            await until(lambda: not alive)
+
+    gc.disable()
+    try:
+        with_server(test)
+    finally:
+        gc.enable()
 
 
 def test_an_idle_call_gets_a_bye(with_server):
