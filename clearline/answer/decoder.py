@@ -70,9 +70,9 @@ class Decoder:
 
     @property
     def horizon(self) -> int:
-        """A final needs more than this many new samples."""
+        """A final needs more than this many new samples. Up to two frames may be in earlier stages."""
         look = self._look_at - self._hearing.frames if self._speaking else _NEVER
-        return (min(look, self._deadline - self._frame) - 1) * self._topology.step
+        return (min(look, self._deadline - self._frame) - 2) * self._topology.step
 
     def active(self) -> Mask:
         """Which score columns hold a token."""

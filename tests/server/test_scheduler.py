@@ -112,15 +112,18 @@ def test_a_fault_fails_only_its_own_call(monkeypatch, part):
 
 @pytest.mark.parametrize(("keys", "no_input_ms"), [("", None), ("12", None), ("", 100)])
 def test_a_call_is_urgent_whenever_a_final_is_due_and_seldom_otherwise(keys, no_input_ms):
-    session, sender = Session(Options(model="neural", no_input_ms=no_input_ms)), Packetizer(Sending())
+    options, sender = Options(model="neural", no_input_ms=no_input_ms), Packetizer(Sending())
+    session, eager = Session(options), Session(options)
     packets = sender.press(keys) if keys else sender.push(silence(0) if no_input_ms else SPEECH)
-    urgent, finals = [], []
+    urgent, finals, soonest = [], [], []
     for index, (packet, _) in enumerate(packets + sender.push(silence(4))):
         session.receive(packet, 0)
         urgent.append(session.is_urgent)
-        if index % 2:
-            finals += [urgent[-1] for one in advance_sessions([session])[0] if one.type == "final"]
-    assert finals == [True] and sum(urgent) < len(urgent) / 8
+        if index % 12 == 0 or urgent[-1]:
+            finals += [index for one in advance_sessions([session])[0] if one.type == "final"]
+        eager.receive(packet, 0)
+        soonest += [index for one in advance_sessions([eager])[0] if one.type == "final"]
+    assert len(finals) == 1 and finals == soonest and sum(urgent) < len(urgent) / 8
 
 
 def test_an_urgent_call_does_not_wait_for_its_group(monkeypatch):
