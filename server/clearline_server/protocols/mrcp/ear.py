@@ -89,9 +89,10 @@ class Ear:
         self.stop()
 
     def read(self) -> None:
-        if not self._is_watching:
-            return
         live, now = self.listening, self._scheduler.now
+        if not self._is_watching:
+            self.heard_at = now  # the caller is not idle while it waits for us
+            return
         for packet in self.port.read(_DATAGRAMS_AT_ONCE):
             self.heard_at = now
             if self._type_ahead.passes(packet, self._types, now, live is not None) and live:
