@@ -61,7 +61,7 @@ def rehearse(outgoing: list[Outgoing], headers: Given) -> Answer:
     raise RuntimeError("the answer has no final")
 
 
-async def ask_all(server: ServerProcess, calls: list[MrcpCall], answer: Answer, headers: Given) -> str:
+async def ask_all(pid: int, rtp: socket.socket, calls: list[MrcpCall], answer: Answer, headers: Given) -> str:
     """One loop paces every call. Waits count from when packets were due, so a slow sender cannot flatter."""
     for call in calls:
         await call.request("RECOGNIZE", headers, GRAMMAR)
@@ -73,13 +73,12 @@ async def ask_all(server: ServerProcess, calls: list[MrcpCall], answer: Answer, 
             pass
         return time.perf_counter(), final_of(event, [Cited("", GRAMMAR)]).value == VALUE
 
-    finals, clock = asyncio.gather(*map(final, calls)), process_clock(server.pid)
+    finals, clock = asyncio.gather(*map(final, calls)), process_clock(pid)
     cpu, began = clock(), time.perf_counter()
-    with socket.socket(type=socket.SOCK_DGRAM) as rtp:
-        for due, number, data in plan:
-            if (wait := began + due - time.perf_counter()) > 0:
-                await asyncio.sleep(max(wait, TICK_SECONDS))
-            rtp.sendto(data, calls[number].audio_address)
+    for due, number, data in plan:
+        if (wait := began + due - time.perf_counter()) > 0:
+            await asyncio.sleep(max(wait, TICK_SECONDS))
+        rtp.sendto(data, calls[number].audio_address)
     arrivals, right = np.array(await finals).T
     load = (clock() - cpu) / (len(calls) * answer.packets[-1][0])
     waits = (1000 * (arrivals - began - starts - since) for since in (answer.packets[-1][0], answer.ended))
@@ -87,14 +86,15 @@ async def ask_all(server: ServerProcess, calls: list[MrcpCall], answer: Answer, 
     return f"{right.sum():.0f} of {len(calls)} | {' | '.join(cells)} | {1 / load:.0f}"
 
 
-async def live_calls(server: ServerProcess, url: str, count: int, headers: Given) -> list[str]:
+async def live_calls(pid: int, url: str, count: int, headers: Given) -> list[str]:
     keypad = Packetizer(Sending())
     spoken = rehearse(Packetizer(Sending()).push(np.pad(SPEECH, (0, 3 * RATE))), headers)
     keyed = rehearse(keypad.push(np.zeros(RATE, np.float32)) + keypad.press(VALUE + "#"), headers)
     async with AsyncExitStack() as stack:
         calls = [await stack.enter_async_context(mrcp_call(url)) for _ in range(count)]
+        rtp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         asked = {"Spoken": spoken, "Keyed": keyed}
-        return [f"| {name} | {await ask_all(server, calls, one, headers)} |" for name, one in asked.items()]
+        return [f"| {name} | {await ask_all(pid, rtp, calls, one, headers)} |" for name, one in asked.items()]
 
 
 async def many_calls(server: ServerProcess, url: str, count: int, headers: Given) -> list[str]:
@@ -141,7 +141,7 @@ def report(live: int, calls: int, model: str) -> Iterator[str]:
             yield "Waits are in ms: the median, and the 95th percentile.\n"
             yield "| Answer | Right | From the deciding packet | From the answer's end | Calls a core |"
             yield "|---|---|---|---|---|"
-            yield from asyncio.run(live_calls(server, url, live, headers))
+            yield from asyncio.run(live_calls(server.pid, url, live, headers))
     if calls:
         with ServerProcess("--sip-port", str(port), "--idle-seconds", str(IDLE_SECONDS)) as server:
             yield "\n| After | Resident MB | Descriptors |\n|---|---|---|"

@@ -101,7 +101,7 @@ class FrameReader:
         skipped = min(self._skipping, len(buffer))
         self._skipping -= skipped
         del buffer[:skipped]
-        if buffer[:1] in (b"\r", b"\n"):  # SIP's keep-alives
+        if buffer.startswith((b"\r", b"\n")):  # SIP's keep-alives
             self._buffer = buffer = buffer.lstrip(b"\r\n")
         if not (end := _HEAD_END.search(buffer, max(self._searched - 2, 0), LONGEST_HEAD)):
             if len(buffer) >= LONGEST_HEAD:

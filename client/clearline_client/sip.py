@@ -75,7 +75,8 @@ class Dialog(asyncio.DatagramProtocol):
         return SipMessage.request(method, self._target, self._sequence, f"UDP {self._address}", headers, body)
 
     async def _transact(self, request: SipMessage) -> SipMessage:
-        answer = self._answer = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[SipMessage] = asyncio.get_running_loop().create_future()
+        self._answer = answer
         for wait in waits():
             self._udp.sendto(bytes(request))
             await asyncio.wait([answer], timeout=wait)
