@@ -86,6 +86,7 @@ class Ear:
 
     def close(self) -> None:
         self._is_closed = True
+        self.port.admits = lambda stream: False  # and no longer keeps the call alive
         self.stop()
 
     def read(self) -> None:
