@@ -20,6 +20,7 @@ _DIGITS = SAMPLES["digits"]._replace(grammar=f"digits?length={len(SAMPLE_TEXT.sp
 # The classic model knows only digits, yes and no.
 QUESTIONS = ((SAMPLES["menu"], _ENGLISH), (SAMPLES["order"], _ENGLISH), (_DIGITS, _CLASSIC + _ENGLISH))
 _PACKETS_A_SECOND = 50
+_MOST_TRIES = 3
 
 
 class Heard(NamedTuple):
@@ -54,6 +55,17 @@ async def hear_sample(
         return Heard(options, stream.finals, reports[0])
 
     return await asyncio.gather(*map(call, methods))
+
+
+def ask_again(sample: Sample, first: Heard, server: str, link: LinkSettings, fast: bool) -> Iterator[Heard]:
+    """As a phone system would, until an answer is accepted. Each try meets new damage."""
+    heard = first
+    for again in range(1, _MOST_TRIES):
+        if any(final.status == "match" for final in heard.finals):
+            return
+        later = link.model_copy(update={"seed": link.seed + again})
+        (heard,) = asyncio.run(hear_sample(sample, [first.options], server, later, fast))
+        yield heard
 
 
 def packet_rows(report: Report) -> Iterator[str]:

@@ -26,5 +26,6 @@ def test_the_demo_shows_the_real_losses_errors_and_values(clearline):
         for *_, heard, errors in rows:
             words = re.sub(r"\[no-\w+:?|]", " ", heard).split()
             assert sum(count_errors(sample.text.split(), words)) == int(errors)
-        assert ("defaults: ask again" in part) == rows[-1][2].startswith("[no-")
-    assert 'defaults: "41592608"' in parts[-1]
+        rejected = rows[-1][2].startswith("[no-")
+        assert ("defaults: ask again" in part) == ("Said again" in part) == rejected
+    assert ': "41592608"' in parts[-1]

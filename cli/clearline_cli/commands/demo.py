@@ -19,7 +19,7 @@ def command(
     import asyncio
 
     from clearline_cli.output import describe
-    from clearline_lab.demo import QUESTIONS, hear_sample, packet_rows
+    from clearline_lab.demo import QUESTIONS, ask_again, hear_sample, packet_rows
     from clearline_lab.tables import Table
     from clearline_server.process import ServerProcess
 
@@ -44,6 +44,8 @@ def command(
                 any_rejected |= any(final.status == "no-match" for final in finals)
             print(Table(["Model", "Compensation", "Heard", "Confidence", "Errors"], rows, labels=3))
             print(f"\nThe answer, with the defaults: {calls[-1].values}", flush=True)
+            for call in ask_again(sample, calls[-1], server.ws, link, fast):
+                print(f"Said again ({call.link}): {call.values}", flush=True)
 
     print()
     if any_rejected:
