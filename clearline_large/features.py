@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft
 
 from clearline.audio.resampling import resample
 from clearline.compensation.cleaning import Cleaner
@@ -12,6 +14,7 @@ _LEAST_SAMPLES = RATE // 4  # the first layers need this many
 _DAMAGED = 0.7  # of a frame's window
 _LONGEST_BRIDGE = 3  # frames
 _HIGHEST_HZ = 3950
+_FLOOR = 2.0**-24
 
 
 class Features(NamedTuple):
@@ -24,16 +27,13 @@ def features(extractor: Any, audio: Audio, repair: bool) -> Features:
     audio = Audio(np.pad(audio.samples, short), np.pad(audio.lost, short), True)
     if repair:
         audio = Cleaner().push(audio)
-    rate = extractor.sampling_rate
-    found = extractor(resample(audio.samples, RATE, rate), sampling_rate=rate, return_tensors="np")
+    samples = resample(audio.samples, RATE, extractor.sampling_rate)
+    if repair and is_log_mel(extractor):
+        return Features(_repaired_log_mel(extractor, samples, audio.lost), audio.lost)
+    found = extractor(samples, sampling_rate=extractor.sampling_rate, return_tensors="np")
     values = np.asarray(found[extractor.model_input_names[0]][0], np.float32)
     if "attention_mask" in found:
         values = values[: int(found["attention_mask"].sum())]
-    if repair and is_log_mel(extractor):
-        values = _repaired(values, _lost_shares(extractor, audio.lost)[: len(values)])
-        # A telephone leaves these bands empty, and normalising would make their leakage look like speech.
-        centres = np.asarray(extractor.mel_filters).argmax(axis=1) * rate / extractor.n_fft
-        values[:, centres > _HIGHEST_HZ] = 0
     return Features(values, audio.lost)
 
 
@@ -42,18 +42,26 @@ def is_log_mel(extractor: Any) -> bool:
     return type(extractor).__name__ == "ParakeetFeatureExtractor"
 
 
-def _lost_shares(extractor: Any, lost: Mask) -> Floats:
-    """Of the energy in each frame's window."""
-    hop, size = (
-        length * RATE // extractor.sampling_rate for length in (extractor.hop_length, extractor.win_length)
-    )
-    window = np.square(np.hanning(size), dtype=np.float32)
-    frames = np.lib.stride_tricks.sliding_window_view(np.pad(lost, size // 2), size)[::hop]
-    shares: Floats = frames @ (window / window.sum())
-    return shares
+def _repaired_log_mel(extractor: Any, samples: Floats, lost: Mask) -> Floats:
+    """With nothing lost, the telephone's bands are as the extractor's, which gives them only normalised."""
+    window, filters = np.hanning(extractor.win_length).astype(np.float32), np.asarray(extractor.mel_filters)
+
+    def frames(signal: Floats) -> Floats:
+        every = sliding_window_view(np.pad(signal, len(window) // 2), len(window))
+        return every[:: extractor.hop_length][: len(samples) // extractor.hop_length] * window
+
+    emphasised = samples - np.float32(extractor.preemphasis or 0) * np.pad(samples[:-1], (1, 0))
+    energies = np.square(abs(rfft(frames(emphasised), extractor.n_fft))) @ filters.T
+    missing = lost[np.arange(len(samples)) * len(lost) // len(samples)].astype(np.float32)
+    shares = frames(missing) @ window / (window @ window)
+    # A frame at a gap's edge still shows the spectrum, once the energy that it lacks is put back.
+    values = _filled(np.log(energies + _FLOOR) - np.log1p(-np.minimum(shares, _DAMAGED))[:, None], shares)
+    # A telephone leaves these bands empty, and normalising would make their leakage look like speech.
+    values[:, filters.argmax(axis=1) * extractor.sampling_rate / extractor.n_fft > _HIGHEST_HZ] = 0
+    return values
 
 
-def _repaired(values: Floats, shares: Floats) -> Floats:
+def _filled(values: Floats, shares: Floats) -> Floats:
     """Normalise on the frames that were heard, bridge short gaps, and leave long ones at the mean.
 
     The model was trained with stretches masked to the mean, and fills them better than a line does.

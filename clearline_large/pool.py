@@ -98,7 +98,9 @@ class Pool:
             stdout=subprocess.PIPE,
             text=True,
             process_group=0,
-            env=os.environ | ({"HF_HUB_DISABLE_PROGRESS_BARS": "1"} if quiet else {}),
+            env=os.environ
+            | {"OPENBLAS_NUM_THREADS": "1"}
+            | ({"HF_HUB_DISABLE_PROGRESS_BARS": "1"} if quiet else {}),
         )
 
     def _stop(self) -> None:
