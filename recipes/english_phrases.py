@@ -32,7 +32,7 @@ def main(model_file: str, manifest: Path, sources: list[Path]) -> None:
     (folder := manifest.with_suffix("")).mkdir(parents=True, exist_ok=True)
     with manifest.open("w") as rows, manifest.with_name("numbers.jsonl").open("w") as numbers:
         for index in rng.permutation(len(said)):
-            path, words, speaker = said[index]
+            path, words, speaker, *_ = said[index]
             found = list(phrases(model, Recording(read_audio(path), words, speaker), units, 3))
             found.sort(key=lambda one: rng.random() * len(one.words) * (2 + seen[one.words]))
             numbered = [one for one in found[KEPT:] if NUMBER_WORDS & set(one.words)]

@@ -35,7 +35,7 @@ def questions(model: AcousticModel, held_out: Sequence[Utterance]) -> list[Quest
     units = spell(word for utterance in held_out for word in utterance.words)
 
     def read(chosen: Sequence[Utterance]) -> list[Recording]:
-        return [Recording(read_audio(path), words, speaker) for path, words, speaker in chosen]
+        return [Recording(read_audio(path), words, speaker) for path, words, speaker, *_ in chosen]
 
     longer = [u for u in shuffled if len(u.words) > 1 and not DIGIT_OF.keys() >= set(u.words)]
     coded = [u for u in longer if any(compile_grammar(name).meaning(u.words) for name in _BUILTINS)]
