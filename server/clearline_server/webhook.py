@@ -17,6 +17,7 @@ from clearline_server.metrics import WEBHOOKS
 
 SIGNATURE_HEADER = "Clearline-Signature"
 _MOST_WAITING = 1000
+_MOST_AT_ONCE = 100
 _PAUSES_SECONDS = (0.0, 0.25, 1.0, 4.0, 10.0)  # before each attempt
 _ATTEMPT_SECONDS = 5
 _FRESH_SECONDS = 30  # a caller will not have waited for longer
@@ -30,7 +31,11 @@ class Webhook:
     def __init__(self, url: str, secret: str | None, pauses: Sequence[float] = _PAUSES_SECONDS) -> None:
         self._url, self._secret, self._pauses = url, secret, pauses
         # No proxy from the environment, and no redirects: answers go where the operator said.
-        self._client = httpx.AsyncClient(trust_env=False, verify=ssl.create_default_context(), timeout=None)
+        self._client = httpx.AsyncClient(
+            trust_env=False, verify=ssl.create_default_context(), timeout=None, limits=httpx.Limits()
+        )
+        # httpx's own queue is searched whole at every change, which holds the loop if the receiver stalls.
+        self._room = asyncio.Semaphore(_MOST_AT_ONCE)
         self._waiting: set[Delivery] = set()
 
     def post(self, message: Mapping[str, object], after: Delivery | None = None) -> Delivery | None:
@@ -67,7 +72,7 @@ class Webhook:
         for pause in self._pauses:
             await asyncio.sleep(pause)
             with suppress(httpx.HTTPError, OSError):  # which includes TimeoutError
-                async with asyncio.timeout(_ATTEMPT_SECONDS):
+                async with self._room, asyncio.timeout(_ATTEMPT_SECONDS):
                     reply = await self._attempt(body)
                 if reply.is_success:
                     return "delivered"

@@ -2,6 +2,7 @@ import asyncio
 import hmac
 import json
 
+import httpx
 import pytest
 
 from clearline_server import webhook
@@ -43,6 +44,30 @@ def test_the_signature_covers_the_time_and_the_body():
 def test_only_so_many_wait(monkeypatch):
     monkeypatch.setattr(webhook, "_MOST_WAITING", 2)
     assert [message["number"] for message in posted(Receiver(), 5)] == [0, 1]
+
+
+def test_messages_for_a_stalled_receiver_wait_outside_httpxs_pool(monkeypatch):
+    monkeypatch.setattr(webhook, "_MOST_AT_ONCE", 2)
+    begun, released = [], asyncio.Event()
+
+    async def stall(self, request):
+        begun.append(request)
+        await released.wait()
+        return httpx.Response(200)
+
+    async def scenario():
+        hook = webhook.Webhook("http://127.0.0.1/", None)
+        for number in range(5):
+            hook.post({"number": number})
+        for _ in range(50):
+            await asyncio.sleep(0)
+        assert len(begun) == 2
+        released.set()
+        await hook.close()
+
+    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", stall)
+    asyncio.run(scenario())
+    assert len(begun) == 5
 
 
 def test_a_server_with_any_secret_signs():
