@@ -11,6 +11,7 @@ from clearline_server.problems import refuse
 from clearline_server.settings import Settings, is_loopback
 
 KEY_PARAMETER = "api_key"
+KEY_SCHEMES = ("bearer", "token")
 JAMBONZ_PATH = "/jambonz"
 TWILIO_PATHS = ("/twilio", "/twilio/")
 _OPEN_PATHS = ("/", "/docs", "/healthz", "/readyz")
@@ -59,20 +60,20 @@ class Access:
 
 
 def key_of(connection: HTTPConnection) -> str:
-    """`Token`, in the header or as a subprotocol before the key, is how Deepgram's clients give theirs."""
+    """Deepgram's clients say `Token` too, and in a browser give the scheme and the key as subprotocols."""
     if key := _header_key(connection):
         return key
     if connection.scope["type"] != "websocket":
         return ""
     match connection.scope["subprotocols"]:
-        case ["token", str(key)]:
+        case [scheme, str(key), *_] if scheme in KEY_SCHEMES:
             return key
     return connection.query_params.get(KEY_PARAMETER, "")
 
 
 def _header_key(connection: HTTPConnection) -> str:
     scheme, _, key = connection.headers.get("authorization", "").partition(" ")
-    return key if scheme.lower() in ("bearer", "token") else ""
+    return key if scheme.lower() in KEY_SCHEMES else ""
 
 
 def _is_jambonz(connection: HTTPConnection) -> bool:

@@ -127,11 +127,31 @@ def test_audio_of_an_unknown_kind_is_not_heard_as_noise(server):
 
 
 @pytest.mark.parametrize(
-    "query", ["encoding=opus", "encoding=mulaw", "callback=x", "threshold=2", "channels=2&multichannel=true"]
+    "query",
+    [
+        "encoding=opus",
+        "encoding=mulaw",
+        "callback=x",
+        "threshold=2",
+        "channels=2&multichannel=true",
+        "redact=pci&redact=false",
+    ],
 )
 def test_what_cannot_be_done_is_refused_at_the_handshake(server, query):
     response = refusal(server, f"/v1/listen?{query}")
     assert (response.status_code, json.loads(response.body)["err_code"]) == (400, "bad-option")
+
+
+def test_a_bad_grammar_is_refused_at_the_handshake_so_that_agents_do_not_redial(server):
+    response = refusal(server, LIVE + "&redact=false&tag=grammar=digits?length=many")
+    assert (response.status_code, json.loads(response.body)["err_code"]) == (400, "bad-grammar")
+
+
+@pytest.mark.parametrize("scheme", ["token", "bearer"])
+def test_the_browser_sdk_may_add_its_session_to_the_key(strict, scheme):
+    with dial(strict, LIVE, subprotocols=[scheme, KEY, "x-deepgram-session-id", "s1"]) as socket:
+        assert socket.subprotocol == scheme
+    assert refusal(strict, LIVE, subprotocols=[scheme, "wrong", KEY]).status_code == 401
 
 
 def test_a_files_rejected_answer_leaves_a_mark_only_beside_accepted_ones(server):

@@ -14,6 +14,7 @@ from clearline.codecs.pcm import encode_pcm
 from clearline.errors import ClearlineError
 from clearline.results import Error, Event, Final, Partial, SpeechStart
 from clearline.units import RATE
+from clearline_server.access import KEY_SCHEMES
 from clearline_server.connection import Connection, bad_message
 from clearline_server.live import SocketCall
 from clearline_server.pcm_stream import PcmStream
@@ -34,10 +35,11 @@ async def listen(socket: WebSocket) -> None:
     connection = Connection(socket, _error)
     try:
         call = DeepgramCall(connection)
+        await call.prepare()
     except ClearlineError as error:  # at the handshake, where these clients know not to try again
         return await socket.send_denial_response(refuse(socket, error))
-    offered = socket.scope["subprotocols"][:1]
-    await connection.serve("deepgram", lambda _: call.run(), "token" if offered == ["token"] else None)
+    scheme = next((name for name in socket.scope["subprotocols"][:1] if name in KEY_SCHEMES), None)
+    await connection.serve("deepgram", lambda _: call.run(), scheme)
 
 
 def _error(error: Error) -> str:
@@ -61,8 +63,14 @@ class DeepgramCall(SocketCall):
         self._asked_at = 0.0  # where the last `Finalize` came
         self._answering = self._guessed = self._finalizing = False
 
+    async def prepare(self) -> None:
+        """Compile the grammar before the handshake ends, in a call's place so that the limit covers it."""
+        self._service.admission.check_room()
+        with self._service.calls.take():
+            self._choice = await self._service.prepare(self._choice)
+
     async def _open(self) -> Session:
-        return Session(*await self._service.prepare(self._choice))
+        return Session(*self._choice)
 
     async def _read(self) -> None:
         # An empty message is how older clients close.

@@ -44,6 +44,8 @@ def read_query(connection: HTTPConnection) -> tuple[Query, Choice]:
     values = gathered([*pairs, *tagged])
     if "callback" in values:
         raise ClearlineError("bad-option", "callback is not supported: results come in the reply")
+    if any(name == "redact" and value.lower() not in ("", "false") for name, value in pairs):
+        raise ClearlineError("bad-option", "redact is not supported: transcripts hold all that is heard")
     query, catalogue = validated(Query, values), service_of(connection).catalogue
     options = {name: value for name, value in values.items() if name in Options.model_fields}
     if options.get("model") not in catalogue.models:
