@@ -36,7 +36,7 @@ def read_tracks(source: Path | bytes, name: str = "", max_seconds: float | None 
         channels, is_cut = _assemble(decode_blocks(source, name), max_seconds)
     except ClearlineError as error:
         raise ClearlineError(error.code, f"{name}: {error}" if name else error.message) from None
-    return Tracks(separate(channels), is_cut)
+    return Tracks(separate(channels), is_cut, len(channels))
 
 
 def read_audio(source: Path | bytes, name: str = "", max_seconds: float | None = None) -> Floats:

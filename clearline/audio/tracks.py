@@ -19,6 +19,7 @@ class Tracks(NamedTuple):
 
     parties: dict[int, Floats]
     is_cut: bool = False
+    channels: int = 1  # in the file, counting those that hold no party
 
     @property
     def seconds(self) -> float:

@@ -30,6 +30,7 @@ class Upload:
 
     name: str
     seconds: float = 0.0
+    channels: int = 1
     finals: list[Final] = field(default_factory=list)
     problem: Problem | None = None
 
@@ -56,7 +57,7 @@ class _Decoder:
                 self._seconds += settings.max_audio_seconds if error.code == "audio-too-long" else 0
             else:
                 group.append((upload, tracks))
-                upload.seconds = tracks.seconds
+                upload.seconds, upload.channels = tracks.seconds, tracks.channels
                 self._seconds += tracks.seconds * len(tracks.parties)
             FILES.labels(upload.problem.code if upload.problem else "read").inc()
             if self._seconds > settings.max_request_seconds:

@@ -165,10 +165,10 @@ def test_a_files_rejected_answer_leaves_a_mark_only_beside_accepted_ones(server)
         )
 
 
-def test_multichannel_keeps_the_parties_apart(server):
-    body = encode_pcm(np.stack([np.zeros_like(SPEECH), SPEECH], axis=1).ravel())
-    reply = post(server, body, encoding="linear16", sample_rate=8000, channels=2, multichannel=True).json()
-    assert [c["alternatives"][0]["transcript"] for c in reply["results"]["channels"]] == ["", SAMPLE_TEXT]
+def test_multichannel_keeps_the_parties_apart_and_lists_silent_ones(server):
+    body = encode_pcm(np.stack([0 * SPEECH, SPEECH, 0 * SPEECH], axis=1).ravel())
+    reply = post(server, body, encoding="linear16", sample_rate=8000, channels=3, multichannel=True).json()
+    assert [c["alternatives"][0]["transcript"] for c in reply["results"]["channels"]] == ["", SAMPLE_TEXT, ""]
 
 
 def test_an_unreadable_file_names_its_cause(server):

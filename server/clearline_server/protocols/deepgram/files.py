@@ -37,7 +37,7 @@ async def listen(request: Request) -> JSONResponse:
     if upload.problem:
         raise ClearlineError(upload.problem.code, upload.problem.message)
     answers = sorted((final for final in upload.finals if final.status != "no-input"), key=span)
-    channels = 1 + max((final.track for final in upload.finals if query.multichannel), default=0)
+    channels = upload.channels if query.multichannel else 1
     results: Json = {
         "channels": [
             _channel([final for final in answers if channels == 1 or final.track == track], query)
