@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from clearline.errors import ClearlineError
+from clearline.units import RATE
 from clearline_server.metrics import IN_USE
 
 # With more connections than this, it pays to let work wait a moment and do it together.
 CROWD = 16
+
+# A message with fewer samples costs more to read than to recognise, and counts as holding no audio.
+LEAST_SAMPLES = RATE // 200
 
 _CHATTER_BURST = 500
 _CHATTER_RATE = 100  # a second

@@ -9,6 +9,7 @@ from clearline.call.session import Session
 from clearline.errors import ClearlineError
 from clearline.results import Event
 from clearline_server.connection import Connection
+from clearline_server.limits import LEAST_SAMPLES
 from clearline_server.metrics import count_finals
 from clearline_server.pcm_stream import PcmStream
 from clearline_server.problems import error_of
@@ -80,7 +81,7 @@ class SocketCall(ABC):
         raise item
 
     async def _hear(self, pcm: PcmStream, chunk: bytes) -> None:
-        self._connection.chatter.count(holds_audio=bool(chunk))
+        self._connection.chatter.count(holds_audio=len(chunk) // 2 >= LEAST_SAMPLES)
         for samples in pcm.push(chunk):
             self.session.hear(samples, self._scheduler.now)
             await self._keep_up()

@@ -1,12 +1,14 @@
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
+from websockets.exceptions import ConnectionClosed
 
 from clearline.audio.resampling import resample
 from clearline.codecs.pcm import encode_pcm
 from clearline.sample import SAMPLE_TEXT
-from tests.server.support import AUTHORIZED, SPEECH, chunks, converse, refusal, silence
+from tests.server.support import AUTHORIZED, SPEECH, chunks, converse, dial, refusal, rest, send, silence
 
 STOP = '{"type": "stop"}'
 ORIGIN = {"Origin": "http://127.0.0.1"}  # its WebSocket library makes one from the host's name
@@ -59,6 +61,13 @@ def test_a_rejected_guess_is_not_sent_and_fails_any_confidence_check(strict, unc
 def test_errors_have_its_shape(strict):
     (error,) = converse(strict, [start(threshold=2)], "/jambonz", AUTHORIZED)
     assert error["type"] == "error" and "threshold" in error["error"]
+
+
+def test_a_flood_of_single_samples_is_cut_off(strict):
+    with dial(strict, "/jambonz", AUTHORIZED) as socket:
+        with suppress(ConnectionClosed):
+            send(socket, [start(), *[bytes(2)] * 3000, STOP])
+        assert [message.get("code") for message in rest(socket)] == ["too-many-messages"]
 
 
 def test_a_page_cannot_pass_for_jambonz(server, strict):

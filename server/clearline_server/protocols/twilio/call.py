@@ -15,6 +15,7 @@ from clearline.results import Error, Event, Final
 from clearline.units import RATE
 from clearline_server.access import KEY_PARAMETER, TWILIO_PATHS, key_of
 from clearline_server.connection import Connection, bad_message
+from clearline_server.limits import LEAST_SAMPLES
 from clearline_server.live import SocketCall
 from clearline_server.problems import refuse
 from clearline_server.protocols.twilio.messages import CallIds, Clock, Dtmf, Media, Start
@@ -24,7 +25,6 @@ from clearline_server.webhook import Delivery
 router = APIRouter()
 
 Body = TypeVar("Body", bound=BaseModel)
-_LEAST_AUDIO = RATE // 200
 _MOST_ECHOED = 8192  # characters of parameters, which every message to the webhook repeats
 
 
@@ -110,7 +110,7 @@ class TwilioCall(SocketCall):
     async def _play(self, media: Media) -> None:
         if len(media.payload) > RATE:
             raise bad_message("a media message may hold at most 1 s of audio")
-        self._connection.chatter.audio_messages += len(media.payload) >= _LEAST_AUDIO
+        self._connection.chatter.audio_messages += len(media.payload) >= LEAST_SAMPLES
         if media.track == self._track and media.payload:
             self.session.hear(MU_LAW.decode(media.payload), self._scheduler.now, at=self._clock.place(media))
             await self._keep_up()
