@@ -28,7 +28,7 @@ SAMPLES = dict(
     [
         ("digits", Sample("Digits", SAMPLE_TEXT, "digits", SAMPLE_PATH)),
         _sample("menu", "A menu (phrase list)", "my suitcase is missing", "menu.txt"),
-        _sample("order", "An order (SRGS)", "two large pizzas with mushrooms and spinach", "order.abnf"),
+        _sample("order", "An order (SRGS)", "a large pizza with pepperoni", "order.abnf"),
         _sample("boolean", "Yes or no", "that's right"),
         _sample("card", "A card number", " ".join(["four two"] * 8)),
         _sample("phone", "A phone number", "two zero two five five five zero one four seven"),

@@ -6,7 +6,7 @@ from clearline.sample import SAMPLES
 VALUES = {
     "digits": "41592608",
     "menu": "baggage",
-    "order": {"count": 2, "size": "large", "toppings": ["mushrooms", "spinach"]},
+    "order": {"count": 1, "size": "large", "toppings": ["pepperoni"]},
     "boolean": "yes",
     "card": "42" * 8,
     "phone": "2025550147",
