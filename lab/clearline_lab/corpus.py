@@ -98,8 +98,9 @@ def _grammar(given: object, where: str, read_file: Callable[[str], str]) -> str 
     listed = [] if given is None else given if isinstance(given, list) else [given]
     if not all(isinstance(text, str) for text in listed):
         raise ClearlineError("bad-corpus", f'{where} needs "grammar" as a quoted string, or a list of them')
+    stripped = (str(text).strip() for text in listed)
     try:
-        texts = [read_file(t) if _GRAMMAR_FILE.fullmatch(t) else t for t in map(str.strip, listed) if t]
+        texts = [read_file(text) if _GRAMMAR_FILE.fullmatch(text) else text for text in stripped if text]
     except OSError as error:
         raise ClearlineError("bad-corpus", f"{where}: {error.filename}: {error.strerror}") from None
     return tuple(texts) if len(texts) > 1 else "".join(texts)
