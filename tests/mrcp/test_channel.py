@@ -81,6 +81,11 @@ def test_a_requests_headers_outrank_the_sessions_and_do_not_last(rig):
     assert rig.ask("GET-PARAMS", "Confidence-Threshold:").headers["Confidence-Threshold"] == ".5"
 
 
+def test_a_speech_timer_of_zero_does_not_end_an_answer_at_its_first_pause(rig):
+    rig.ask("RECOGNIZE", f"Speech-Complete-Timeout: 0\nSpeech-Incomplete-Timeout: 0\n{DIGITS}")
+    assert (rig.running.choice.complete_ms, rig.running.choice.incomplete_ms) == (800, 2000)
+
+
 @pytest.mark.parametrize(
     ("header", "status"),
     [

@@ -56,6 +56,12 @@ class Parameter(NamedTuple):
     option: str = ""
 
 
+def _pause(option: str) -> Parameter:
+    """To Nuance's clients 0 turns the timer off. Taken as the least wait, it would cut answers short."""
+    default = getattr(_STOCK, option)
+    return Parameter(str(default), _whole(40, 30_000, zero=default), option)
+
+
 _PARAMETERS = {
     "confidence-threshold": Parameter(str(_STOCK.threshold), _share, "threshold"),
     "n-best-list-length": Parameter("1", lambda text: _whole(1, 11)(text) - 1, "alternatives"),
@@ -63,8 +69,8 @@ _PARAMETERS = {
     "recognition-timeout": Parameter(
         "10000", _whole(200, _LONGEST_ANSWER_MS, zero=_LONGEST_ANSWER_MS), "max_speech_ms"
     ),
-    "speech-complete-timeout": Parameter(str(_STOCK.complete_ms), _whole(40, 30_000), "complete_ms"),
-    "speech-incomplete-timeout": Parameter(str(_STOCK.incomplete_ms), _whole(40, 30_000), "incomplete_ms"),
+    "speech-complete-timeout": _pause("complete_ms"),
+    "speech-incomplete-timeout": _pause("incomplete_ms"),
     "dtmf-interdigit-timeout": Parameter("5000", _whole(40, 30_000), "dtmf_interdigit_ms"),
     "dtmf-term-timeout": Parameter(str(_TERMINATOR_WAIT_MS), _whole(40, 30_000), "dtmf_complete_ms"),
     "dtmf-term-char": Parameter("", _among("", "#", "*"), "dtmf_terminator"),
