@@ -133,6 +133,10 @@ class Recognizer:
         Recognizer(options, model)
         self._backlog.mark(_Listen(options, model, afresh))
 
+    def begin_amid(self) -> None:
+        """Before any audio, say that the caller is partway through an answer, whose rest is no whole one."""
+        self._ask(afresh=False, amid=True)
+
     def conclude(self) -> None:
         """Give the final that `end` would, and then ask the same question again."""
         self._backlog.mark("conclude")

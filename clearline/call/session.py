@@ -69,6 +69,11 @@ class Session:
         return self.fault is None and (self._recognizer.busy or self._playout.undelivered > 0)
 
     @property
+    def answering(self) -> bool:
+        """Whether an answer has begun, and has had no final."""
+        return self._recognizer.answering
+
+    @property
     def is_urgent(self) -> bool:
         """Whether `advance_sessions` might give a final, so that it should not wait for a fuller batch."""
         return self.busy and self._recognizer.could_conclude(self._playout.undelivered)
@@ -170,6 +175,10 @@ class Session:
             self._playout.conceal = options.compensation != "none"
             self._timeline.forget()
             self._forget_silence()
+
+    def begin_amid(self) -> None:
+        """Before any media, say that an earlier session left the caller partway through an answer."""
+        self._recognizer.begin_amid()
 
     def start_timers(self) -> None:
         """Start a no-input timer that `hold_timers` held."""

@@ -75,6 +75,25 @@ def test_a_number_through_a_lossy_link_comes_back_with_its_loss_counted(with_ser
     with_server(test)
 
 
+@pytest.mark.parametrize("cut", ["Recognition-Timeout", "STOP"])
+def test_the_rest_of_a_cut_number_does_not_answer_the_next_question(with_server, cut):
+    first, rest = SPEECH[:17600], SPEECH[17600:]
+
+    async def test(url, service):
+        async with mrcp_call(url, FAST) as call:
+            await call.request("SET-PARAMS", NEURAL | {"Speech-Incomplete-Timeout": 5000})
+            if cut == "STOP":
+                await call.request("RECOGNIZE", body="digits")
+                await call.send(Packetizer(FAST).push(first))
+                assert (await call.receive()).name == "START-OF-INPUT"
+                await call.request("STOP")
+            else:
+                assert (await call.recognize("digits", first, headers={cut: 1000})).reason == "max-speech"
+            return [(await call.recognize("digits", rest)).status for _ in range(2)]
+
+    assert with_server(test) == ["no-match", "match"]
+
+
 def test_a_full_server_refuses_and_a_vanished_caller_frees_its_place(with_server, monkeypatch):
     monkeypatch.setattr("clearline_server.protocols.mrcp.call._ORPHAN_SECONDS", 0)
 

@@ -1,12 +1,13 @@
 """A call's RTP port, and a `Session` for each recognition. Between two, its audio costs nothing."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import ExitStack
 
 from clearline.call.session import Session
 from clearline.errors import ClearlineError
-from clearline.results import Event
+from clearline.results import Event, Final
 from clearline.rtp.payloads import PayloadTypes
 from clearline_server.catalogue import Choice
 from clearline_server.logs import log_fault
@@ -26,12 +27,13 @@ class Listening:
     ) -> None:
         self.session = session
         self.slowed = False
-        self.is_over = False
+        self.is_over = self.was_capped = False
         self._on_event, self._on_fault = on_event, on_fault
 
     def deliver(self, events: list[Event]) -> None:
         for event in events:
             if not self.is_over:
+                self.was_capped = isinstance(event, Final) and event.reason == "max-speech"
                 self._on_event(event)
 
     def fail(self) -> None:
@@ -47,6 +49,7 @@ class Ear:
         self.listening: Listening | None = None
         self._scheduler = scheduler
         self._type_ahead = TypeAhead()
+        self._cut_at = -math.inf  # when a recognition last ended in the middle of an answer
         self._beating = ExitStack()
         self._catching_up: asyncio.Task[None] | None = None
         self._is_held = self._is_closed = False
@@ -59,6 +62,8 @@ class Ear:
     ) -> None:
         """Keys from the last `ahead` seconds count towards the answer."""
         self.listening = Listening(Session(*choice, self._types), on_event, on_fault)
+        if self._scheduler.now - self._cut_at < choice.options.incomplete_ms / 1000:
+            self.listening.session.begin_amid()
         self._beating.enter_context(self._scheduler.beating(self.listening))
         for key in self._type_ahead.take(self._scheduler.now - ahead):
             self.listening.session.press(key)
@@ -72,6 +77,8 @@ class Ear:
     def stop(self) -> None:
         if self.listening:
             self.listening.is_over = True
+            is_cut = self.listening.was_capped or self.listening.session.answering
+            self._cut_at = self._scheduler.now if is_cut else -math.inf
         if self._catching_up:
             self._catching_up.cancel()
         self.listening = self._catching_up = None
