@@ -23,5 +23,5 @@ train() {
 [ -f "$out.first" ] || train --out "$out.first" --whisper "$whisper" --steps 2300 --learning-rate 0.0006 --cooling 0.1
 [ -f "$out.checkpoint" ] || python "$(dirname "$0")/english_phrases.py" "$out.first" "$read/phrases.jsonl" \
     "$read/librispeech.jsonl" "$read/common-voice.jsonl" "$read/speechocean.jsonl" "$corpus/speech/train-an4.jsonl"
-train --out "$out" --start-from "$out.first" --steps 3800 --learning-rate 0.0005 --cooling 0.7 --seed 2 \
+train --out "$out" --start-from "$out.first" --steps 3500 --learning-rate 0.0005 --cooling 0.7 --seed 2 \
     "$read/phrases.jsonl" --share 17 "$read/numbers.jsonl" --share 2.5

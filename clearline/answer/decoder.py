@@ -13,7 +13,8 @@ from clearline.answer.caller import FAINT, caller_level, cut_in_a_word
 from clearline.answer.decision import decide, written
 from clearline.answer.hearing import Hearing, prepare
 from clearline.answer.meter import SILENT
-from clearline.grammar.language import NO_ROOM, Meaning
+from clearline.answer.readings import Reading
+from clearline.grammar.language import NO_ROOM
 from clearline.options import Options
 from clearline.results import Event, Final, Partial, Reason, SpeechStart
 from clearline.search.viterbi import Progress
@@ -23,6 +24,7 @@ _NEVER = 2**62
 _GRACE_MS = 500  # the cap waits this long for a word to end
 _IDLE_MS = 5000  # a search that has heard nothing starts again, which bounds its memory
 _OUTAGE_MS = 2000  # of unbroken loss, after which an answer is given up
+_SYLLABLE_MS = 320
 _UNFINISHED = 2.5  # times the usual wait, after what is more likely only the start of an answer
 _FORGETTING = 1.0  # decibels a second, of the caller's level in their last answer
 
@@ -117,7 +119,7 @@ class Decoder:
         if self._speaking or (hearing.frames and self._has_words(hearing.progress())):
             end = hearing.frames - self._frame + samples // self._topology.step
             best = hearing.verdict().readings[0]
-            cut = self._may_go_on(best.meaning) and cut_in_a_word(tail, hearing.heard.sound, best.words, end)
+            cut = self._may_go_on(best, end) and cut_in_a_word(tail, hearing.heard.sound, best.words, end)
             final = self._spoken("end", not cut)
         elif self._answered:
             return []
@@ -134,10 +136,13 @@ class Decoder:
         """Of a frame of the present search."""
         return round(self._origin + (self.needed + frame) * self._topology.step / RATE, 3)
 
-    def _may_go_on(self, meaning: Meaning | None) -> bool:
-        """Whether a hang-up could have hidden a word, or the end of one that the model knows: "no(t yet)"."""
-        longer_words = self._topology.phones is not None
-        return meaning is not None and (meaning.more > NO_ROOM or (longer_words and meaning.check == "none"))
+    def _may_go_on(self, best: Reading, end: int) -> bool:
+        """Whether a hang-up at frame `end` could have hidden a word, or most of one: "no(t yet)"."""
+        if not (best.meaning and best.words):
+            return False
+        brief = end - best.words[-1].start < self._topology.frames(_SYLLABLE_MS)
+        unchecked = self._topology.phones is not None and best.meaning.check == "none"
+        return best.meaning.more > NO_ROOM or (brief and unchecked)
 
     def _has_words(self, progress: Progress) -> bool:
         return not progress.idle and bool(self._hearing.verdict().readings[0].words)

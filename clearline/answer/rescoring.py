@@ -11,7 +11,7 @@ from clearline.search.chains import align, likelihoods
 from clearline.units import Doubles, Floats, Ints
 
 # The whole-word network often takes a word that it lacks for one that it knows, or for noise.
-_UNKNOWN_AS_KNOWN = 0.6
+_UNKNOWN_AS_KNOWN = 0.45
 _UNKNOWN_AS_REST = 0.7
 
 Chain = tuple[list[int], list[bool]]  # columns, and which are optional

@@ -111,7 +111,11 @@ def _scaled(
     for end, rest, cost in _numbers(words, start + joined, scale):
         endings[0] = (start, number, 0.0 if digits_follow else OTHER_GROUPING_COST)
         endings.append((end, number + rest, cost + (OTHER_GROUPING_COST if digits_follow else 0.0)))
-    if words[start] in UNITS and not words[start + 1]:
+    if scale == 1000 and words[start] in UNITS and (words[start + 1] in TENS or words[start + 1] in TEENS):
+        # "Two thousand four fifty" leaves its "hundred" out.
+        hundreds = number + 100 * UNITS[words[start]]
+        endings = [(end, hundreds + rest, cost) for end, rest, cost in _numbers(words, start + 1, 100)]
+    elif words[start] in UNITS and not words[start + 1]:
         del endings[0]
     for end, total, cost in endings:
         if words[end] == "thousand" and scale == 100 and below > 1000:
