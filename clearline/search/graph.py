@@ -7,15 +7,26 @@ that leave a node share a prefix tree, and a path learns its word where it exits
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clearline.jit import kernel
 from clearline.units import Floats, Ints, Mask
 
 UNRECORDED, UNLABELLED = -1, 0  # an arc's label if it is noise, and if it leaves the answer as it was
 ONCE = 1  # and if saying it twice running is the same as once
+
+Records = NDArray[Any]
+MOVE = np.dtype(
+    [
+        ("target", np.int32),
+        ("column", np.uint32),  # the target's
+        ("weight", np.float32),
+        ("arc", np.int32),  # that an exit ends, or -1
+    ]
+)
 
 
 class Arcs(NamedTuple):
@@ -47,9 +58,11 @@ class Graph:
     junctions: int
     column: Ints  # [states]
     first: Ints
-    target: Ints  # [moves and exits]
-    weight: Floats
-    arc: Ints  # that an exit ends, or -1
+    moves: Records  # and exits
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in (*self.arcs, self.column, self.first, self.moves))
 
 
 def expand(arcs: Arcs, nodes: int, spellings: Sequence[Sequence[int]], columns: Columns) -> Graph:
@@ -58,7 +71,14 @@ def expand(arcs: Arcs, nodes: int, spellings: Sequence[Sequence[int]], columns: 
     bounds = np.cumsum([0, *map(len, spellings)]).astype(np.int32)
     units = np.fromiter(chain.from_iterable(spellings), np.int32)
     order = np.lexsort((rank[arcs.spelling], arcs.source)).astype(np.int32)
-    parent, column, least, leaf = _trees(order, arcs.source, arcs.spelling, arcs.cost, units, bounds, nodes)
+    lengths = np.diff(bounds)
+    most = nodes + lengths[arcs.spelling].sum()
+    parent, column, least = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.float32)
+    leaf, path = np.empty(len(order), np.int32), np.full(lengths.max() + 1, -1, np.int32)
+    count = _trees(
+        order, arcs.source, arcs.spelling, arcs.cost, units, bounds, nodes, path, parent, column, least, leaf
+    )
+    parent, column = parent[:count], column[:count].copy()
     column[:nodes] = columns.rest.start
     junctions, inner = np.arange(nodes, dtype=np.int32), np.arange(nodes, len(parent), dtype=np.int32)
     above = parent[inner]
@@ -87,29 +107,41 @@ def expand(arcs: Arcs, nodes: int, spellings: Sequence[Sequence[int]], columns: 
     arc = np.maximum(np.arange(len(leaf) - len(keys), len(leaf), dtype=np.int32), -1)
     first = np.cumsum(np.bincount(keys + 1, minlength=2 * len(column) + 1), dtype=np.int32)
     by_key = np.argsort(keys, kind="stable")
-    return Graph(
-        arcs, columns, nodes, column, first, target[by_key], weight[by_key].astype(np.float32), arc[by_key]
-    )
+    table, target = np.empty(len(keys), MOVE), target[by_key]
+    table["target"], table["column"] = target, column[target]
+    table["weight"], table["arc"] = weight[by_key], arc[by_key]
+    return Graph(arcs, columns, nodes, column, first, table)
 
 
 @kernel
 def _trees(
-    order: Ints, source: Ints, spelling: Ints, cost: Floats, units: Ints, bounds: Ints, nodes: int
-) -> tuple[Ints, Ints, Floats, Ints]:
-    """Each state's parent, column and least cost, and each arc's last state. `order` groups prefixes."""
-    lengths = bounds[1:] - bounds[:-1]
-    most = nodes + lengths[spelling].sum()
-    parent, column, least = np.zeros(most, np.int32), np.zeros(most, np.int32), np.zeros(most, np.float32)
-    leaf, path = np.empty(len(order), np.int32), np.full(lengths.max() + 1, -1, np.int32)
+    order: Ints,
+    source: Ints,
+    spelling: Ints,
+    cost: Floats,
+    units: Ints,
+    bounds: Ints,
+    nodes: int,
+    path: Ints,
+    parent: Ints,
+    column: Ints,
+    least: Floats,
+    leaf: Ints,
+) -> int:
+    """Fill in each state's parent, column and least cost, and each arc's last state, and count the states.
+
+    `order` groups prefixes, and `path` is room for the states of the last arc.
+    """
     count, depth = nodes, 0
     for arc in order:
         if path[0] != source[arc]:
             path[0], depth = source[arc], 0
-        for i in range(lengths[spelling[arc]]):
+        length = bounds[spelling[arc] + 1] - bounds[spelling[arc]]
+        for i in range(length):
             unit = units[bounds[spelling[arc]] + i]
             if i >= depth or column[path[i + 1]] != unit:
                 parent[count], column[count], least[count] = path[i], unit, cost[arc]
                 path[i + 1], depth, count = count, i + 1, count + 1
             least[path[i + 1]] = min(least[path[i + 1]], cost[arc])
-        leaf[arc] = path[lengths[spelling[arc]]]
-    return parent[:count], column[:count].copy(), least[:count], leaf
+        leaf[arc] = path[length]
+    return count

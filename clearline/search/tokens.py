@@ -8,16 +8,12 @@ Each live state holds a short list of tokens, best first, no two with the same l
 A token that exits writes a word-end record, and the records are the traceback.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from clearline.jit import kernel
-from clearline.search.graph import ONCE, UNLABELLED, UNRECORDED
+from clearline.search.graph import ONCE, UNLABELLED, UNRECORDED, Records
 from clearline.units import Floats, Ints, Mask
 
-Records = NDArray[Any]
 TOKEN = np.dtype(
     [
         ("history", np.int64),  # a hash of the labels so far: 0 for none, odd after ONCE
@@ -58,18 +54,18 @@ RULES = np.dtype(
         ("ctc", np.int32),
     ]
 )
+_LIST = np.dtype([("state", np.int32), ("first", np.uint32), ("end", np.uint32), ("place", np.uint32)])
 _HEADROOM = 8  # times the live states that one frame may try
+_NEAR = 0.25  # of the beam
+_at = np.uint64  # an unsigned index needs no test for counting from the end
 
 
 @kernel
 def advance(
     scores: Floats,
     lost: Floats,
-    column: Ints,
     first: Ints,
-    targets: Ints,
-    weights: Floats,
-    arcs: Ints,
+    moves: Records,
     labels: Ints,
     quiet: Mask,
     settings: Records,
@@ -79,140 +75,149 @@ def advance(
 ) -> tuple[Records, Records]:
     """Decode these frames. Returns the new tokens, grouped by state, and the records, which may grow."""
     rules, cursor = settings[0], cursors[0]
-    room = min(_HEADROOM * rules.live, len(column))
-    # Rows from `old` hold the last frame's lists, and rows from `new` this frame's.
-    lists, counts = np.empty((2 * room, rules.kept_between), TOKEN), np.zeros(2 * room, np.int32)
-    states, slots = np.empty(2 * room, np.int32), np.full(1 << int(np.log2(3 * room) + 1), -1, np.int32)
-    places, old, new, live = np.empty(room, np.int32), 0, room, 0
-    for i in range(len(tokens)):
-        if not live or tokens[i].state != states[live - 1]:
-            states[live], live = tokens[i].state, live + 1
-        lists[live - 1, counts[live - 1]] = tokens[i]
-        counts[live - 1] += 1
-    leader, never = 0, np.float32(-np.inf)
+    room, junctions = min(_HEADROOM * rules.live, len(first) // 2), rules.junctions
+    # Between frames, `kept` holds the tokens. Within one, `offered` does, with room in each list for more.
+    kept, offered = np.empty(room * rules.kept_between, TOKEN), np.empty(room * rules.kept_between, TOKEN)
+    old, new = np.empty(room, _LIST), np.empty(room, _LIST)
+    heard, tops = np.empty(len(quiet), np.float32), np.empty(room, np.float32)
+    mask, live, count, leader, never = 1, 0, len(tokens), cursor.leader, np.float32(-np.inf)
+    while mask < 2 * room:
+        mask = 2 * mask + 1
+    slots = np.empty(mask + 1, np.int32)  # a hash table from states to rows of `new`
+    slots[:] = -1
+    for i in range(count):
+        if not live or tokens[i].state != old[live - 1].state:
+            old[live].state, old[live].first, live = tokens[i].state, i, live + 1
+        kept[i], old[live - 1].end = tokens[i], i + 1
     for t in range(len(scores)):
-        rest = scores[t, rules.rest]
-        for other in range(rules.rest + 1, rules.rest_end):
-            rest = max(rest, scores[t, other])
-        # The leader's best move bounds this frame's best from below.
-        best, filled = never, 0
-        for row in range(old, old + live):
-            if lists[row, 0].score == 0:
-                for move in range(first[2 * states[row]], first[2 * states[row] + 1]):
-                    target = targets[move]
-                    if target < rules.junctions or not rules.ctc or target == states[row]:
-                        heard = rest if target < rules.junctions else scores[t, column[target]]
-                        best = max(best, weights[move] + heard)
+        for i in range(len(heard)):
+            heard[i] = scores[t, i] if quiet[i] or scores[t, i] >= rules.faintest else never
+        for i in range(rules.rest + 1, rules.rest_end):
+            heard[rules.rest] = max(heard[rules.rest], scores[t, i])
+        # The best moves of the best tokens bound this frame's best from below.
+        best, beam, frame, filled, used = never, cursor.beam, cursor.frame, 0, 0
+        for row in range(live):
+            token = kept[old[row].first]
+            if token.score > -_NEAR * beam:
+                for m in range(first[2 * token.state], first[2 * token.state + 1]):
+                    move = moves[_at(m)]
+                    if not rules.ctc or token.state >= junctions or move.column != token.column:
+                        best = max(best, token.score + (move.weight + heard[move.column]))
         for exiting in range(2):
-            for row in range(new, new + filled) if exiting else range(old, old + live):
-                state = states[row]
-                for move in range(first[2 * state + exiting], first[2 * state + exiting + 1]):
-                    target, gain = targets[move], weights[move]
-                    heard_in, between = column[target], target < rules.junctions
-                    if not exiting:
-                        gain += rest if between else scores[t, heard_in]
-                        if scores[t, heard_in] < rules.faintest and not quiet[heard_in]:
-                            continue
+            lists, source = (new, offered) if exiting else (old, kept)
+            for row in range(filled if exiting else live):
+                own = lists[_at(row)]
+                state, begin, end = own.state, own.first, own.end
+                top = source[begin].score if end > begin else never
+                for m in range(first[_at(2 * state + exiting)], first[_at(2 * state + exiting + 1)]):
+                    move = moves[_at(m)]
+                    target, column = move.target, move.column
+                    gain = move.weight if exiting else move.weight + heard[column]
                     # The start is never pruned, so there is always a way to end.
-                    least = best - cursor.beam if target else never
-                    if not counts[row] or lists[row, 0].score + gain < least:
+                    least = best - beam if target else never
+                    if top + gain < least or gain == never:
                         continue
-                    place = (target * 40503) & (len(slots) - 1)
-                    while slots[place] >= 0 and states[slots[place]] != target:
-                        place = (place + 1) & (len(slots) - 1)
+                    between = target < junctions
+                    size = rules.kept_between if between else rules.kept
+                    place = _at((target * 40503) & mask)
+                    while slots[place] >= 0 and new[_at(slots[place])].state != target:
+                        place = _at((place + 1) & mask)
                     if slots[place] < 0:
                         if filled == room:
                             continue
-                        slots[place], places[filled] = new + filled, place
-                        states[new + filled], counts[new + filled], filled = target, 0, filled + 1
-                    into, size = slots[place], rules.kept_between if between else rules.kept
-                    entering = state < rules.junctions and not between
-                    for k in range(counts[row]):
-                        token, held = lists[row, k], counts[into]
+                        into = new[_at(filled)]
+                        into.state, into.first, into.end, into.place = target, used, used, place
+                        slots[place], filled, used = filled, filled + 1, used + size
+                    into = new[_at(slots[place])]
+                    head, tail = np.int64(into.first), np.int64(into.end)
+                    # One list's histories all differ, so only those that came from others can be the same.
+                    merging, entering = exiting or tail > head, state < junctions and not between
+                    for k in range(begin, end):
+                        token = source[_at(k)]
                         score, history = token.score + gain, token.history
-                        if held:
-                            least = max(least, lists[into, 0].score - rules.alternative_beam)
-                        if score < least or (held == size and score <= lists[into, size - 1].score):
+                        if tail > head:
+                            least = max(least, offered[_at(head)].score - rules.alternative_beam)
+                        if score < least or (tail == head + size and score <= offered[_at(tail - 1)].score):
                             break
-                        if entering and rules.ctc and token.column == heard_in:
+                        if entering and rules.ctc and token.column == column:
                             continue
-                        if exiting:
-                            history = _extend(history, labels[arcs[move]])
-                        # Take the place of the same history if there is one, else of the worst.
-                        at = 0
-                        while at < held and lists[into, at].history != history:
-                            at += 1
-                        at = min(at, size - 1)
-                        if at < held and lists[into, at].score >= score:
-                            continue
-                        counts[into] = max(held, at + 1)
-                        while at > 0 and lists[into, at - 1].score < score:
-                            lists[into, at] = lists[into, at - 1]
+                        at = tail
+                        if merging:
+                            if exiting:
+                                history = _extend(history, labels[move.arc])
+                            # Take the place of the same history if there is one, else of the worst.
+                            at = head
+                            while at < tail and offered[_at(at)].history != history:
+                                at += 1
+                            at = min(at, head + size - 1)
+                            if at < tail and offered[_at(at)].score >= score:
+                                continue
+                        tail = max(tail, at + 1)
+                        while at > head and offered[_at(at - 1)].score < score:
+                            offered[_at(at)] = offered[_at(at - 1)]
                             at -= 1
-                        lists[into, at] = token
-                        moved = lists[into, at]
-                        moved.score, moved.history, moved.state, moved.arc = (
-                            score,
-                            history,
-                            target,
-                            arcs[move],
-                        )
+                        offered[_at(at)] = token
+                        moved = offered[_at(at)]
+                        moved.score, moved.history, moved.state, moved.arc = score, history, target, move.arc
                         if not exiting:
-                            moved.column, best = heard_in, max(best, score)
+                            moved.column, best = column, max(best, score)
                             # A lost packet is never silence.
-                            moved.quiet = moved.quiet + 1 - lost[t] if quiet[heard_in] else 0
-                            if entering:
-                                moved.start = cursor.frame
-                            if moved.onset < 0 and not quiet[heard_in]:
-                                moved.onset = cursor.frame
-        cursor.frame += 1
-        if cursor.records + filled * rules.kept_between > len(records):
-            records = np.concatenate(
-                (records, np.empty(len(records) + filled * rules.kept_between, WORD_END))
-            )
-        live, wordless, cursor.spoken = 0, never, never
-        for row in range(new, new + filled):
-            slots[places[row - new]], kept = -1, 0
-            for k in range(counts[row]):
-                token = lists[row, k]
-                token.score -= best
-                if token.score < -cursor.beam and states[row]:
+                            moved.quiet = token.quiet + 1 - lost[t] if quiet[column] else 0
+                            moved.start = frame if entering else token.start
+                            moved.onset = frame if token.onset < 0 and not quiet[column] else token.onset
+                    into.end = tail
+        cursor.frame = frame + 1
+        if cursor.records + used > len(records):
+            shorter, records = records, np.empty(2 * len(records) + used, WORD_END)
+            for i in range(cursor.records):
+                records[i] = shorter[i]
+        live, count, wordless, spoken, lead = 0, 0, never, never, never
+        for row in range(filled):
+            own, begin = new[_at(row)], count
+            slots[own.place] = -1
+            for k in range(own.first, own.end):
+                score = offered[_at(k)].score - best
+                if score < -beam and own.state:
                     break
+                kept[_at(count)] = offered[_at(k)]
+                token, count = kept[_at(count)], count + 1
+                token.score = score
                 if token.arc >= 0 and labels[token.arc] != UNRECORDED:
                     record = records[cursor.records]
-                    record.arc, record.start, record.end = token.arc, token.start, cursor.frame
+                    record.arc, record.start, record.end = token.arc, token.start, frame + 1
                     record.previous, token.record = token.record, cursor.records
                     cursor.records += 1
-                if token.onset < 0:
-                    wordless = max(wordless, token.score)
-                else:
-                    cursor.spoken = max(cursor.spoken, token.score)
-                lists[new + live, k], kept = token, k + 1
-            if kept:
-                states[new + live], counts[new + live] = states[row], kept
-                # A junction wins a tie, as its token has its word.
-                top = lists[new + live, 0].score
-                ahead = lists[leader, 0].score if live else never
-                if top > ahead or (top == ahead and states[row] < rules.junctions):
-                    leader = new + live
+                wordless = max(wordless, score if token.onset < 0 else never)
+                spoken = max(spoken, never if token.onset < 0 else score)
+            if count > begin:
+                into, top = old[_at(live)], kept[_at(begin)].score
+                into.state, into.first, into.end, tops[_at(live)] = own.state, begin, count, top
                 live += 1
-        old, new = new, old
+                # A junction wins a tie, as its token has its word.
+                if top > lead or (top == lead and own.state < junctions):
+                    leader, lead = begin, top
         if live > rules.live:
-            cursor.beam = -np.partition(lists[old : old + live, 0].score, live - rules.live)[
-                live - rules.live
-            ]
-            cursor.beam = max(cursor.beam, np.float32(0.25) * rules.beam)
+            cursor.beam = _beam_for(tops, live, rules.live, 0.25 * rules.beam, beam)
         else:
-            cursor.beam = min(rules.beam, cursor.beam + np.float32(0.1) * rules.beam)
+            cursor.beam = min(rules.beam, beam + np.float32(0.1) * rules.beam)
+        cursor.spoken, cursor.leader = spoken, leader
         if cursor.began < 0 and wordless < -rules.certain:
-            cursor.began, cursor.onset = cursor.frame, lists[leader, 0].onset
-    flat, at = np.empty(counts[old : old + live].sum(), TOKEN), 0
-    for row in range(old, old + live):
-        if row == leader and len(scores):
-            cursor.leader = at
-        for k in range(counts[row]):
-            flat[at], at = lists[row, k], at + 1
-    return flat, records
+            cursor.began, cursor.onset = cursor.frame, kept[leader].onset
+    tokens = np.empty(count, TOKEN)
+    for i in range(count):
+        tokens[i] = kept[i]
+    return tokens, records
+
+
+@kernel
+def _beam_for(scores: Floats, count: int, wanted: int, narrow: float, wide: float) -> float:
+    """The beam between these two that holds the `wanted` best of the first `count` scores."""
+    for _ in range(16):
+        middle, within = np.float32(0.5 * (narrow + wide)), 0
+        for i in range(count):
+            within += scores[i] >= -middle
+        narrow, wide = (float(middle), wide) if within < wanted else (narrow, float(middle))
+    return wide
 
 
 @kernel

@@ -47,7 +47,7 @@ class Search:
         self._rules = np.array(
             [(*limits, graph.junctions, rest.start, rest.stop, graph.columns.ctc)], tokens.RULES
         )
-        self._arrays = graph.column, graph.first, graph.target, graph.weight, graph.arc, graph.arcs.label
+        self._arrays = graph.first, graph.moves, graph.arcs.label
         self.restart()
 
     def restart(self) -> None:
