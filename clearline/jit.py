@@ -9,7 +9,9 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching
+from numba.core import caching, registry
+
+from clearline.collector import no_collection
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -20,9 +22,24 @@ _SETTINGS = {"nogil": True, "error_model": "numpy", "fastmath": _REORDERING}
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk where that is possible, and run without the GIL."""
-    compiled = numba.njit(**_SETTINGS)(function)
-    compiled._cache = _Cache(function)
-    return cast(Callable[P, R], compiled)
+    return cast(Callable[P, R], _Kernel(function))
+
+
+class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        options = _SETTINGS | {"no_cfunc_wrapper": True}
+        super().__init__(function, targetoptions=options | {"nopython": True})
+        self._cache = _Cache(function)
+        # Other kernels build this one in, without the way in from Python that is much of a small one's code.
+        self._part = numba.njit(**options, no_cpython_wrapper=True)(function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._part._numba_type_
+
+    def compile(self, signature: Any) -> Any:
+        with no_collection():
+            return super().compile(signature)
 
 
 def _read_only(locator: type) -> type:

@@ -168,7 +168,10 @@ def _has_ended(tail: Floats, noise: float) -> bool:
     """Hiss that a zeroed packet or a noise gate cuts off is no burst, so the tail must hold some sound."""
     if _prediction_error(tail) / _TAIL * _DROP >= noise:
         return False
-    return bool(tail[-_CELL:].min() < tail[-_CELL:].max())
+    changes = False
+    for sample in tail[-_CELL:]:
+        changes |= sample != tail[-1]
+    return changes
 
 
 @kernel

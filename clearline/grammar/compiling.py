@@ -1,12 +1,10 @@
 """From a grammar's text to a `Grammar`, once for each text."""
 
-import gc
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from cachetools import LRUCache, cached
 
+from clearline.collector import no_collection
 from clearline.errors import ClearlineError
 from clearline.grammar.builtins import find_builtin
 from clearline.grammar.grammar import Grammar
@@ -37,25 +35,13 @@ def _compile(texts: tuple[str, ...], vocabulary: tuple[str, ...]) -> tuple[Gramm
     languages: list[Language] = []
     for place, text in enumerate(texts):
         try:
-            with _no_collection():
+            with no_collection():
                 languages.append(_language(text, vocabulary))
         except ClearlineError as error:
             which = f"grammar {place + 1} of {len(texts)}" if len(texts) > 1 else "grammar"
             raise ClearlineError(error.code, error.message.replace("grammar", which, 1)) from None
     size = 20_000 + 4 * sum(map(len, texts)) + 400 * sum(language.size for language in languages)
     return Grammar(languages), min(size, _CACHE_BYTES)
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Collecting among a large grammar's tuples frees nothing, doubles the time and stops every thread."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _language(text: str, vocabulary: tuple[str, ...]) -> Language:

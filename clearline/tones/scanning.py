@@ -103,10 +103,10 @@ def _follow_floor(state: Any, power: float) -> None:
 
 @kernel
 def _any(flags: Mask) -> bool:
-    count = np.uint8(0)
-    for flag in flags.view(np.uint8):
-        count |= flag
-    return bool(count)
+    found = False
+    for i in range(len(flags)):
+        found |= flags[i]
+    return found
 
 
 @kernel
@@ -142,7 +142,8 @@ def _begin(state: Any, frames: NDArray[Any], t: int, top: int, work: Work) -> No
     find_lines(heard, top, work.window, work.basis, work.notched)
     state.hz, state.power = frame.hz, frame.power
     state.age = state.misses = state.spoken = 0
-    work.out[first * HOP : t * HOP + WINDOW] = work.samples[first * HOP : t * HOP + WINDOW]
+    for i in range(first * HOP, t * HOP + WINDOW):
+        work.out[i] = work.samples[i]
     for at in range(first, t + 1):
         _remove(state, frames[(state.now - t + at) % REMEMBERED], at, state.now - t + at, work)
 
