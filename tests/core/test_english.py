@@ -143,7 +143,7 @@ def test_it_looks_at_most_320_ms_ahead():
 
 def test_scores_do_not_depend_on_the_pushes_or_on_other_calls():
     model, sample, rng = load_model("english"), read_audio(SAMPLE_PATH), np.random.default_rng(0)
-    calls = [sample, sample[9000:] / 3, sample[::-1].copy()]
+    calls = [sample, sample[9000:] / 3, np.insert(sample, 20_000, np.zeros(16_000))]
 
     def scores(*cut_calls):
         streams = [model.open(Options()) for _ in cut_calls]
@@ -154,6 +154,14 @@ def test_scores_do_not_depend_on_the_pushes_or_on_other_calls():
 
     cut = [np.split(x, np.sort(rng.integers(len(x), size=60))) for x in calls]
     np.testing.assert_array_equal(scores(*cut), scores(calls[-1:]))
+
+
+def test_the_phone_network_dozes_through_a_long_pause_and_wakes_in_time(say, monkeypatch):
+    network, steps = load_model("english").network.phones, []
+    forward = network.forward
+    monkeypatch.setattr(network, "forward", lambda x, n, m: steps.append(n.sum()) or forward(x, n, m))
+    assert values(np.pad(say("travel insurance"), 80_000), grammar=MENU) == ["travel insurance"]
+    assert sum(steps) < 125  # of over 500
 
 
 def test_its_file_is_small_and_a_damaged_one_is_refused(tmp_path):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clearline.acoustic.english.network import Memory, PhoneNetwork
+from clearline.acoustic.english.dozing import Dozing, phone_scores
+from clearline.acoustic.english.network import PhoneNetwork
 from clearline.acoustic.english.shape import TAIL, UNITS
 from clearline.acoustic.english.weights import part
 from clearline.acoustic.interface import Phones
@@ -23,7 +24,7 @@ _LEAST_SPEECH = 0.03
 @dataclass
 class _Memories:
     words: Floats
-    phones: Memory
+    phones: Dozing
     recent: Floats  # word scores: a few past ones, then those that wait for the phones' longer look-ahead
 
 
@@ -43,12 +44,13 @@ class BothNetworks:
     def new_memory(self) -> _Memories:
         rows = _LATEST_PHONE + self.delay - self.words.delay
         recent = np.full((rows, self.words.states), -30, np.float32)
-        return _Memories(self.words.new_memory(), self.phones.new_memory(), recent)
+        return _Memories(self.words.new_memory(), Dozing(self.phones), recent)
 
     def forward(self, planes: Floats, steps: Ints, memories: Sequence[_Memories]) -> Floats:
         words = self.words.forward(planes, steps, [memory.words for memory in memories])
         frames = planes.reshape(len(planes), planes.shape[1] * PLANES)
-        phones = self.phones.forward(frames, steps, [memory.phones for memory in memories])
+        speaking = _speaking(words, self._speech)
+        phones = phone_scores(self.phones, frames, steps, [memory.phones for memory in memories], speaking)
         recent = np.stack([memory.recent for memory in memories])
         scores = _joined(words, phones, steps, recent, self._speech)
         for memory, own in zip(memories, recent, strict=True):
@@ -57,12 +59,23 @@ class BothNetworks:
 
 
 @kernel
+def _speaking(words: Floats, speech: Floats) -> Floats:
+    """Each step's chance of speech."""
+    chances = np.empty(len(words), np.float32)
+    for t in range(len(words)):
+        chances[t] = 0
+        for i in range(len(speech)):
+            chances[t] += np.exp(words[t, i]) * speech[i]
+    return chances
+
+
+@kernel
 def _joined(words: Floats, phones: Floats, steps: Ints, recent: Floats, speech: Floats) -> Floats:
     states, kept = words.shape[1], recent.shape[1]
     out, first = np.empty((len(words), states + phones.shape[1] + 1), np.float32), 0
     for stream in range(len(steps)):
         line = np.concatenate((recent[stream], words[first : first + steps[stream]]))
-        speaking = (np.exp(line) * speech).sum(axis=1)
+        speaking = _speaking(line, speech)
         for t in range(steps[stream]):
             row, own = out[first + t], phones[first + t]
             gate = np.log(max(speaking[t : t + kept + 1].max(), _LEAST_SPEECH))
