@@ -40,6 +40,9 @@ class Dictionary:
             for first, end in zip(firsts, ends, strict=True)
         ]
 
+    def words(self) -> list[str]:
+        return [word.decode() for word in dict.fromkeys(self._words.tolist())]
+
     def holds(self, words: Sequence[str]) -> Mask:
         keys = self._keys(words)
         held: Mask = self._words.take(self._words.searchsorted(keys), mode="clip") == keys

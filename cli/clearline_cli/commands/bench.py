@@ -4,7 +4,18 @@ from typing import Annotated, Literal
 import typer
 from pydantic import BaseModel, Field
 
-Part = Literal["sphinx", "python", "command", "server", "recognition", "channel", "proxy", "lab"]
+Part = Literal[
+    "sphinx",
+    "python",
+    "command",
+    "server",
+    "grammars",
+    "neighbours",
+    "recognition",
+    "channel",
+    "proxy",
+    "lab",
+]
 
 
 class Choices(BaseModel):

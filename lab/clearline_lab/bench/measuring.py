@@ -24,12 +24,23 @@ class Sizes(NamedTuple):
     call: float = 12
     stream: float = 1200
     starts: int = 5
+    names: int = 50_000
     bulk: int = 18  # times that `clearline transcribe` is given each file
     least_cpu: float = 0.2  # work is repeated until it has taken this long
 
 
 QUICK = Sizes(
-    short=3, long=12, file=12, clips=4, calls=4, call=1, stream=20, starts=1, bulk=1, least_cpu=0.02
+    short=3,
+    long=12,
+    file=12,
+    clips=4,
+    calls=4,
+    call=1,
+    stream=20,
+    starts=1,
+    names=200,
+    bulk=1,
+    least_cpu=0.02,
 )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from clearline_lab.bench import features, lab_work, offline, serving
+from clearline_lab.bench import features, grammars, lab_work, offline, serving
 from clearline_lab.bench.material import Material
 from clearline_lab.bench.measuring import Cost, Figure, Sizes
 from clearline_lab.executors import cores
@@ -44,6 +44,8 @@ def run_benchmark(
             "python": lambda: offline.python_figures(material, sizes),
             "command": lambda: offline.command_figures(material, sizes),
             "server": lambda: serving.server_figures(server(), material, sizes),
+            "grammars": lambda: grammars.grammar_figures(material, sizes),
+            "neighbours": lambda: grammars.disturbance_figures(server(), material, sizes),
             "recognition": lambda: features.recognition_costs(material, sizes),
             "channel": lambda: features.channel_costs(material, sizes),
             "proxy": lambda: features.proxy_costs(server(), material, sizes),

@@ -41,12 +41,12 @@ def packets(samples: Floats) -> list[bytes]:
 async def fast_call(url: str, messages: Sequence[bytes]) -> float:
     """Send everything at once, and give the seconds until the server has answered and closed."""
     start = time.perf_counter()
-    async with _dial(url) as socket:
+    async with dial(url) as socket:
         await _finish(socket, messages)
     return time.perf_counter() - start
 
 
-def _dial(url: str) -> connect:
+def dial(url: str) -> connect:
     # An unbounded queue, so that results need no reader while we send.
     return connect(url + STREAM_PATH, compression=None, proxy=None, max_queue=None, ping_interval=None)
 
@@ -80,7 +80,7 @@ async def _live_calls(server: ServerProcess, material: Material, sizes: Sizes) -
     """One loop paces every call, since a timer for each would cost more than the server does."""
     ramp = int(min(_RAMP_SECONDS, sizes.call) / PACKET_SECONDS)
     sent = packets(material.stretch(sizes.call))
-    sockets = [await _dial(server.ws) for _ in range(sizes.calls)]
+    sockets = [await dial(server.ws) for _ in range(sizes.calls)]
     ticks: list[list[tuple[ClientConnection, bytes | None]]] = [[] for _ in range(ramp + len(sent))]
     for number, socket in enumerate(sockets):
         link, start = Link(LIVE_LINE, number), number * ramp // sizes.calls
@@ -118,7 +118,7 @@ async def _live_calls(server: ServerProcess, material: Material, sizes: Sizes) -
 
 async def _long_stream(server: ServerProcess, material: Material, sizes: Sizes) -> list[Figure]:
     messages, figures = packets(material.stretch(sizes.stream)), []
-    async with _dial(server.ws) as socket:
+    async with dial(server.ws) as socket:
         for start, stop in ((0, len(messages) // 4), (len(messages) // 4, len(messages))):
             for message in messages[start:stop]:
                 await socket.send(message)
