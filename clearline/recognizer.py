@@ -14,6 +14,7 @@ from clearline.acoustic.loading import load_model
 from clearline.answer.large.consulting import Consultant
 from clearline.answer.large.interface import Promise, large_model
 from clearline.answer.meter import Meter
+from clearline.answer.preparing import prepared
 from clearline.answer.question import Question
 from clearline.audio.samples import as_samples
 from clearline.backlog import Backlog
@@ -44,6 +45,7 @@ class Awaiting(Protocol):
 
 class _Listen(NamedTuple):
     options: Options
+    prepared: Options
     model: AcousticModel
     afresh: bool
 
@@ -70,7 +72,8 @@ class Recognizer:
         self._origin = origin
         self._backlog: Backlog[Press | _Listen | Literal["timers", "conclude", "end"]] = Backlog()
         self.consultant = Consultant(large) if (large := large_model()) else None
-        self._question = Question(self._model.topology, options, origin, consultant=self.consultant)
+        self._prepared = prepared(options, self._model.topology)
+        self._question = Question(self._model.topology, self._prepared, origin, consultant=self.consultant)
         self._routes = Routes()
         self._open()
         self._ended = False
@@ -130,8 +133,7 @@ class Recognizer:
         Otherwise the audio that the model has yet to score is part of the next answer, unless `afresh`.
         """
         model = acoustic or load_model(options.model)
-        Recognizer(options, model)
-        self._backlog.mark(_Listen(options, model, afresh))
+        self._backlog.mark(_Listen(options, Recognizer(options, model)._prepared, model, afresh))
 
     def begin_amid(self) -> None:
         """Before any audio, say that the caller is partway through an answer, whose rest is no whole one."""
@@ -172,7 +174,7 @@ class Recognizer:
         topology, position = self._model.topology, self._backlog.taken
         caller = self._question.speech.caller
         self._question = Question(
-            topology, self.options, self._origin, self._scored, position, afresh, amid, self.consultant
+            topology, self._prepared, self._origin, self._scored, position, afresh, amid, self.consultant
         )
         self._question.speech.caller = caller
 
@@ -233,7 +235,7 @@ class Recognizer:
 
     def _switch(self, listen: _Listen) -> None:
         before = self._model, self.options.compensation, self.options.detector
-        self._model, self.options = listen.model, listen.options
+        self._model, self.options, self._prepared = listen.model, listen.options, listen.prepared
         if listen.afresh or before != (self._model, self.options.compensation, self.options.detector):
             self._open()
         self._ask(afresh=self.answering, amid=self.answering and not listen.afresh)

@@ -11,8 +11,9 @@ import numpy as np
 from clearline.acoustic.interface import Scores, Topology
 from clearline.answer.caller import FAINT, caller_level, cut_in_a_word
 from clearline.answer.decision import decide, written
-from clearline.answer.hearing import Hearing, prepare
+from clearline.answer.hearing import Hearing
 from clearline.answer.meter import SILENT
+from clearline.answer.preparing import compiled
 from clearline.answer.readings import Reading
 from clearline.grammar.language import NO_ROOM
 from clearline.options import Options
@@ -35,7 +36,8 @@ class Decoder:
         self._topology = topology
         self._options = options
         self._origin = origin
-        self.grammar, listener = prepare(options, topology)
+        ready = compiled(options, topology)
+        self.grammar, listener = ready.grammar, ready.listener(topology)
         self._complete, self._incomplete = map(topology.frames, (options.complete_ms, options.incomplete_ms))
         self._longest = topology.frames(options.max_speech_ms)
         self._hearing = Hearing(topology, listener, self._incomplete)

@@ -7,24 +7,12 @@ from clearline.answer.caller import faint_frames, silence
 from clearline.answer.curves import logit, sigmoid
 from clearline.answer.meter import clipped_share
 from clearline.answer.phone_graph import PHONE_BONUS
-from clearline.answer.phone_listener import PhoneListener
 from clearline.answer.readings import Heard, Listener, Verdict
-from clearline.answer.word_listener import WordListener
-from clearline.grammar import Grammar, compile_grammar
-from clearline.options import Options
 from clearline.search.viterbi import Progress
 from clearline.units import Floats
 
 _CLIPPING_COST = 4.0  # log odds, were every sample clipped
 _WHOLLY_LOST = 0.9
-
-
-def prepare(options: Options, topology: Topology) -> tuple[Grammar, Listener]:
-    """Slow for a large grammar's first time, and quick from then on."""
-    grammar = compile_grammar(options.grammar, topology.vocabulary)
-    if topology.phones:
-        return grammar, PhoneListener(topology, topology.phones, grammar, options.pronunciations)
-    return grammar, WordListener(topology, grammar)
 
 
 class Hearing:

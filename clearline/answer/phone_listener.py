@@ -8,16 +8,14 @@ import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
-from cachetools import LRUCache
 
 from clearline.acoustic.interface import OTHER_SPEECH, Phones, Topology
 from clearline.answer.evidence import Evidence, judged
 from clearline.answer.fit import Fit
 from clearline.answer.fusion import fused
-from clearline.answer.phone_graph import PhoneGraph, Spelling, phone_graph
+from clearline.answer.phone_graph import PhoneGraph, Spelling
 from clearline.answer.readings import Heard, Reading, Span, Verdict, merged, word_support
 from clearline.answer.rescoring import PhoneScorer, WordScorer
 from clearline.answer.word_graph import word_search, word_spans
@@ -29,8 +27,6 @@ _WHOLE_ANSWERS, _OTHERS, _FROM_WORDS = 16, 4, 8  # proposals
 _LEAN = 1.5  # nats by which the best guess leans towards the grammar; confidence takes them back
 _MARGIN = 8  # frames scored on either side of what any proposal covers
 
-_graphs: WeakKeyDictionary[Grammar, LRUCache[tuple[Phones, str], PhoneGraph]] = WeakKeyDictionary()
-
 
 class Proposal(NamedTuple):
     spellings: tuple[Spelling, ...]  # with its asides, but not other speech
@@ -39,11 +35,9 @@ class Proposal(NamedTuple):
 
 
 class PhoneListener:
-    def __init__(self, topology: Topology, phones: Phones, grammar: Grammar, pronunciations: str) -> None:
+    def __init__(self, topology: Topology, phones: Phones, grammar: Grammar, graph: PhoneGraph) -> None:
         self._topology, self._phones, self._grammar = topology, phones, grammar
-        graphs = _graphs.setdefault(grammar, LRUCache(2))
-        self._graph = graphs.get((phones, pronunciations)) or phone_graph(grammar, phones, pronunciations)
-        graphs[phones, pronunciations] = self._graph
+        self._graph = graph
         self.searches: tuple[Search, ...] = (Search(self._graph.graph, _LIMITS),)
         if any(map(grammar.expects, topology.vocabulary)):
             self.searches += (word_search(topology, grammar),)

@@ -5,8 +5,8 @@ from clearline.answer.decoder import Decoder
 from clearline.answer.keypad import Keypad
 from clearline.answer.large.consulting import Consultant
 from clearline.answer.large.dictation import Dictation
+from clearline.answer.preparing import compiled
 from clearline.errors import ClearlineError
-from clearline.grammar import compile_grammar
 from clearline.keys import MISSED, Press
 from clearline.options import Options
 from clearline.results import Event, Final, SpeechStart
@@ -82,7 +82,7 @@ class Question:
 def _speech(
     topology: Topology, options: Options, origin: float, amid: bool, consultant: Consultant | None, first: int
 ) -> Decoder | Dictation:
-    grammar = compile_grammar(options.grammar, topology.vocabulary)
+    grammar = compiled(options, topology).grammar
     if not grammar.dictation:
         return Decoder(topology, options, origin, amid)
     if consultant is None:

@@ -33,7 +33,6 @@ _MOST_OTHER_SPEECH = (
 
 class WordListener:
     def __init__(self, topology: Topology, grammar: Grammar) -> None:
-        grammar.require(topology.vocabulary)
         self._topology, self._grammar = topology, grammar
         self.searches: tuple[Search, ...] = (word_search(topology, grammar),)
 

@@ -11,7 +11,9 @@ from clearline.text import DIGIT_OF
 class Grammar:
     """Where several match, the likeliest reading wins, and of equals the first."""
 
-    def __init__(self, languages: Sequence[Language]) -> None:
+    def __init__(self, languages: Sequence[Language], characters: int = 0) -> None:
+        """`nbytes` is about what it holds, with the `characters` of its text."""
+        self.nbytes = 20_000 + 4 * characters + 400 * sum(one.size for one in languages)
         self._spoken = [(place, one) for place, one in enumerate(languages) if one.speech]
         self._keyed = [(place, one) for place, one in enumerate(languages) if one.keys]
         self.speech, self.keys = bool(self._spoken), bool(self._keyed)

@@ -7,6 +7,7 @@ from starlette.requests import HTTPConnection
 from clearline.recognizer import Recognizer
 from clearline_server.admit import Admission, Keys
 from clearline_server.catalogue import Catalogue, Choice
+from clearline_server.compiler import Compiler
 from clearline_server.limits import Slots
 from clearline_server.scheduler import Scheduler
 from clearline_server.settings import Settings
@@ -19,6 +20,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.catalogue = Catalogue(settings)
+        self._compiler = Compiler()
         self.calls = Slots("calls", settings.max_calls)
         self.scheduler = Scheduler(self.calls)
         self.admission = Admission(self.calls, self.scheduler)
@@ -34,8 +36,9 @@ class Service:
         self.dictating = asyncio.Semaphore(_DECODED_AT_ONCE)
 
     async def prepare(self, choice: Choice) -> Choice:
-        """Compile the grammar into its cache, or refuse it. That cannot be sliced, so a thread does it."""
-        await asyncio.to_thread(Recognizer, *choice)
+        """The choice with its grammar compiled, so that nothing slow is left for the loop; or a refusal."""
+        choice = await self._compiler.prepare(choice)
+        Recognizer(*choice)
         return choice
 
 

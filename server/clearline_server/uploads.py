@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from starlette.requests import Request
 
+from clearline.answer.preparing import compiled
 from clearline.audio.files import read_tracks
 from clearline.audio.tracks import Tracks, join_tracks, streams_of
 from clearline.errors import ClearlineError
-from clearline.grammar import compile_grammar
 from clearline.results import Final, Problem
 from clearline.transcription import transcribe_slices
 from clearline_server.catalogue import Choice
@@ -68,9 +68,9 @@ class _Decoder:
 
 async def recognise_files(request: Request, files: list[Part], choice: Choice) -> list[Upload]:
     service = service_of(request)
-    await service.prepare(choice)  # refuses a bad grammar before any file is decoded
+    choice = await service.prepare(choice)  # refuses a bad grammar before any file is decoded
     started, decoder = time.monotonic(), _Decoder(files, service.settings)
-    dictating = compile_grammar(choice.options.grammar, choice.acoustic.topology.vocabulary).dictation
+    dictating = compiled(choice.options, choice.acoustic.topology).grammar.dictation
     while len(decoder.uploads) < len(files):
         async with service.dictating if dictating else service.decoding:
             await _check_connected(request)

@@ -17,7 +17,8 @@ from clearline.answer.evidence import Evidence
 from clearline.answer.hearing import Hearing
 from clearline.answer.meter import Meter
 from clearline.answer.phone_listener import PhoneListener
-from clearline.grammar import Grammar, Meaning, compile_grammar
+from clearline.answer.preparing import compiled
+from clearline.grammar import Grammar, Meaning
 from clearline.grammar.lead_ins import LEAD_INS
 from clearline.options import Options
 from clearline.units import Doubles, Floats
@@ -82,8 +83,9 @@ def meant(grammar: Grammar, words: Sequence[str]) -> Meaning | None:
 def trial(topology: Topology, take: Take, text: str) -> tuple[Evidence, bool] | None:
     """Of the best guess, if that is an answer."""
     assert topology.phones is not None
-    grammar = compile_grammar(text)
-    listener = PhoneListener(topology, topology.phones, grammar, "")
+    grammar, graph = compiled(Options(grammar=text), topology)
+    assert graph is not None
+    listener = PhoneListener(topology, topology.phones, grammar, graph)
     (hearing := Hearing(topology, listener, 1)).push(take.scores, take.sound)
     readings, evidence, _ = listener.weigh(hearing.heard)
     guess, truth = readings[0].meaning, meant(grammar, take.question.recording.words)

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Protocol
 
+from clearline.answer.preparing import compiled
 from clearline.errors import ClearlineError
-from clearline.grammar import compile_grammar
 from clearline.mrcp.message import Cause, MrcpMessage
 from clearline.results import Event
 from clearline.rtp.sdp import Section, parse_sdp, write_sdp
@@ -133,7 +133,7 @@ class Call:
     async def prepare(self, options: Mapping[str, object], language: str) -> Choice:
         choice = await self._service.prepare(self._service.catalogue.choose(options))
         is_foreign = language[:2] not in ("en", "") and "model" not in options
-        if is_foreign and (await asyncio.to_thread(compile_grammar, choice.options.grammar)).speech:
+        if is_foreign and compiled(choice.options, choice.acoustic.topology).grammar.speech:
             raise ClearlineError(FOREIGN, f"the model knows English, not {language}")
         return choice
 
