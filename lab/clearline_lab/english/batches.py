@@ -67,7 +67,7 @@ class _Sentences:
         self._utterances = utterances
 
     def draw(self, rng: np.random.Generator) -> tuple[Floats, Sequence[str]]:
-        path, words, _ = self._utterances[int(rng.integers(len(self._utterances)))]
+        path, words, *_ = self._utterances[int(rng.integers(len(self._utterances)))]
         x = change_speed(read_audio(path), np.exp(rng.normal(0, 0.07)))
         if rng.random() < 0.3 and len(x) > RATE // 4:
             x = change_pace(x, np.exp(rng.uniform(-0.25, 0.2)), rng.uniform(0, 0.2), rng.uniform(0, 6.3))

@@ -23,9 +23,9 @@ def _windows(x: Tensor, ahead: int) -> Tensor:
 
 
 class Layer(nn.Module):
-    def __init__(self, width: int, ahead: int) -> None:
+    def __init__(self, width: int, ahead: int, dropout: float) -> None:
         super().__init__()
-        self.ahead = ahead
+        self.ahead, self.drop = ahead, nn.Dropout(dropout)
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.attend, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.expand, self.shrink = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
@@ -38,31 +38,34 @@ class Layer(nn.Module):
             part.unflatten(2, (-1, HEAD)).transpose(1, 2)
             for part in (query.unflatten(0, (-1, PAST)), *(_windows(y, self.ahead) for y in (key, value)))
         )
-        column = torch.arange(2 * PAST + self.ahead) - torch.arange(PAST)[:, None]
-        utterance = torch.arange(1, len(x) + 1) - age
+        column = torch.arange(2 * PAST + self.ahead, device=x.device)
+        column = column - column[:PAST, None]
+        utterance = torch.arange(1, len(x) + 1, device=x.device) - age
         seen = utterance.view(-1, PAST, 1) == _windows(utterance, self.ahead)[:, None]
         seen = seen & (column >= 0) & (column <= PAST + self.ahead)
         odds = (query @ key.mT).float() / HEAD**0.5 + self.distance[:, column.clamp(0, PAST + self.ahead)]
         heard = odds.masked_fill(~seen[:, None], -1e4).softmax(-1).to(value.dtype) @ value
-        x = x + self.merge(heard.transpose(1, 2).reshape(x.shape))
+        x = x + self.drop(self.merge(heard.transpose(1, 2).reshape(x.shape)))
         y = self.second_norm(x)
         y = y + sum(self.mix[by] * _earlier(y, age, by) for by in range(TAPS))
-        out: Tensor = x + self.shrink(functional.gelu(self.expand(y)))
+        out: Tensor = x + self.drop(self.shrink(self.drop(functional.gelu(self.expand(y)))))
         return out
 
 
 class PhoneNetwork(nn.Module):
-    def __init__(self, inputs: int, width: int) -> None:
+    positions: Tensor
+
+    def __init__(self, inputs: int, width: int, dropout: float = 0.0) -> None:
         """`inputs` numbers make one frame."""
         super().__init__()
         self.first, self.second = nn.Linear(3 * inputs, width), nn.Linear(3 * width, width)
-        self.layers = nn.ModuleList(Layer(width, ahead) for ahead in AHEAD)
+        self.layers = nn.ModuleList(Layer(width, ahead, dropout) for ahead in AHEAD)
         self.last_norm, self.output = nn.LayerNorm(width), nn.Linear(width, len(UNITS))
-        self.positions = torch.from_numpy(position_code(width))
+        self.register_buffer("positions", torch.from_numpy(position_code(width)), persistent=False)
 
     def forward(self, frames: Tensor, age: Tensor, position: Tensor) -> Tensor:
         """Log probabilities [steps, units], from [4 * steps, inputs]. PAST divides the steps."""
-        frame_age = (4 * age[:, None] + torch.arange(4)).flatten()
+        frame_age = (4 * age[:, None] + torch.arange(4, device=age.device)).flatten()
         x = torch.cat([_earlier(frames, frame_age, 2), _earlier(frames, frame_age, 1), frames], 1)
         pairs = functional.gelu(self.first(x)).view(len(frames) // 2, -1)
         x = torch.cat([_earlier(pairs.chunk(2, 1)[1], frame_age[::2], 1), pairs], 1)

@@ -1,6 +1,7 @@
 """Everything that decides a training run of the phone network."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -22,5 +23,9 @@ class EnglishRecipe(BaseModel):
     cooling: float = Field(0.7, ge=0, le=1, description="english: share of the steps in which the rate falls")
     kept: float = Field(0.5, ge=0, lt=1, description="english: share of the starting weights mixed back in")
     whisper: Path | None = Field(None, description="english: start afresh from whisper-tiny.en's weights")
+    dropout: float = Field(0, ge=0, lt=1, description="english: keeps a long run from learning by heart")
+    agreement: float = Field(0, ge=0, description="english: weight of two masked views' disagreement")
+    device: Literal["cpu", "cuda"] = Field("cpu", description="english: where to train")
+    workers: int = Field(1, ge=1, le=256, description="english: processes that prepare batches")
     compiled: bool = Field(False, description="english: faster on long runs; needs a C++ compiler")
     pronunciations: str = Field("", description="english: for words of the transcripts")

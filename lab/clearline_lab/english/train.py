@@ -21,7 +21,7 @@ from clearline.units import Floats
 from clearline_lab.corpus import Utterance
 from clearline_lab.english.batches import Batches
 from clearline_lab.english.network import PhoneNetwork
-from clearline_lab.english.objective import ctc_loss
+from clearline_lab.english.objective import batch_loss
 from clearline_lab.english.recipe import EnglishRecipe
 from clearline_lab.english.transcripts import spell
 from clearline_lab.english.whisper import from_whisper
@@ -45,7 +45,12 @@ def train_english(
     earlier = ModelFile.read(recipe.start_from or bundled_path("english"))
     if earlier.kind != "english":
         raise ClearlineError("bad-model", f"{recipe.start_from} is not an english model")
-    network = from_whisper(recipe.whisper) if recipe.whisper else network_of(earlier)
+    network = (
+        from_whisper(recipe.whisper, recipe.dropout)
+        if recipe.whisper
+        else network_of(earlier, recipe.dropout)
+    )
+    network.to(recipe.device)
     start = {name: weight.clone() for name, weight in network.state_dict().items()}
     units = spell((word for own, _ in corpora for u in own for word in u.words), recipe.pronunciations)
     batches = Batches(corpora, units, noises, recipe.batch_seconds, recipe.seed)
@@ -53,7 +58,7 @@ def train_english(
     contents = [([(u.path.name, u.words) for u in own], share) for own, share in corpora]
     settings = {
         "word_model": earlier.settings["word_model"],
-        "recipe": recipe.model_dump(exclude={"start_from", "whisper", "pronunciations"}),
+        "recipe": recipe.model_dump(exclude={"start_from", "whisper", "pronunciations", "device", "workers"}),
         "earlier_recipe": None if recipe.whisper else earlier.settings.get("recipe"),
         "corpus_checksum": zlib.crc32(json.dumps([contents, sorted(noises), units]).encode()),
     }
@@ -61,17 +66,18 @@ def train_english(
     steps = range(checkpoint.resume(), recipe.steps)
     forward = torch.compile(network, dynamic=False) if recipe.compiled else network
     torch.set_flush_denormal(True)
-    ahead = DataLoader(batches, None, sampler=steps, num_workers=1, collate_fn=_as_it_is, prefetch_factor=8)
+    ahead = DataLoader(
+        batches, None, sampler=steps, num_workers=recipe.workers, collate_fn=_as_it_is, prefetch_factor=8
+    )
     for step, batch in zip(steps, ahead, strict=True):
         network.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16, recipe.bfloat16):
-            scores = forward(*map(torch.from_numpy, (batch.frames, batch.age, batch.position)))
-        loss = ctc_loss(scores, batch, forgiving=step > _IGNORANT or not recipe.whisper)
+        torch.manual_seed(recipe.seed * recipe.steps + step)
+        loss = batch_loss(forward, batch, recipe, forgiving=step > _IGNORANT or not recipe.whisper)
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         warm = (step + 1) / min(_WARMING, recipe.steps / 8)
         cool = (recipe.steps - step) / max(1, recipe.cooling * recipe.steps)
-        with torch.autocast("cpu", torch.bfloat16, recipe.bfloat16):
+        with torch.autocast(recipe.device, torch.bfloat16, recipe.bfloat16):
             optimiser.step(recipe.learning_rate * min(1, warm, cool))
         checkpoint.note(step + 1)
         progress(step + 1, loss.item())
@@ -86,8 +92,8 @@ def _as_it_is(batch: Any) -> Any:
     return batch
 
 
-def network_of(file: ModelFile) -> PhoneNetwork:
+def network_of(file: ModelFile, dropout: float = 0.0) -> PhoneNetwork:
     weights = part(file.tensors, "phones")
-    network = PhoneNetwork(MEL.bands * PLANES, len(weights["first.bias"]))
+    network = PhoneNetwork(MEL.bands * PLANES, len(weights["first.bias"]), dropout)
     network.load_state_dict({name: torch.from_numpy(weight) for name, weight in weights.items()})
     return network

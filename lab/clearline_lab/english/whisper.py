@@ -36,10 +36,10 @@ def _to_their_bands() -> tuple[Doubles, Doubles]:
     return spread * scale / 0.3, np.where(theirs < 4000, spread @ (-8 - tilt) * scale + 1.1, -0.7)
 
 
-def from_whisper(path: Path) -> PhoneNetwork:
+def from_whisper(path: Path, dropout: float) -> PhoneNetwork:
     theirs = {name.removeprefix("model.encoder."): value.float() for name, value in load_file(path).items()}
     width = len(theirs["conv1.bias"])
-    network = PhoneNetwork(MEL.bands * PLANES, width)
+    network = PhoneNetwork(MEL.bands * PLANES, width, dropout)
     spread, offset = (torch.from_numpy(part).float() for part in _to_their_bands())
     first = torch.zeros(width, 3, MEL.bands, PLANES)
     first[..., 0] = torch.einsum("oik,ib->okb", theirs["conv1.weight"], spread)

@@ -15,7 +15,7 @@ _EVERY = 100  # steps
 
 
 def arrays(tensors: Mapping[str, torch.Tensor]) -> dict[str, Floats]:
-    return {name: tensor.numpy() for name, tensor in tensors.items()}
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
 
 
 class Checkpoint:
