@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import psutil
@@ -10,9 +9,10 @@ import torch
 import transformers
 from torch.nn.utils.rnn import pad_sequence
 
-from clearline.answer.large.interface import Reply, Request
+from clearline.answer.large.interface import Question, Reply, Request
 from clearline.units import RATE, Audio, Doubles
 from clearline_large.features import Features, features, is_log_mel
+from clearline_large.guessing import reply
 from clearline_large.precision import Precision, convert, fastest, layers_of
 from clearline_large.tokens import Tokens
 
@@ -23,15 +23,14 @@ _CPU, _GPU = (8.0, 30.0), (200.0, 240.0)
 class Engine:
     def __init__(self, name: str, spare_cores: int = 0, precision: Precision | None = None) -> None:
         cores = len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
-        torch.set_num_threads(max(1, min(torch.get_num_threads(), cores - spare_cores)))
+        torch.set_num_threads(max(1, min(psutil.cpu_count(logical=False) or cores, cores - spare_cores)))
         transformers.logging.set_verbosity_error()
-        auto: Any = transformers  # its classes have no types
-        self._network, report = auto.AutoModelForCTC.from_pretrained(
+        self._network, report = transformers.AutoModelForCTC.from_pretrained(
             name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
         )
         if any("head" in key for key in report["missing_keys"]):
             raise ValueError("it has no trained CTC head")
-        processor = auto.AutoProcessor.from_pretrained(name, trust_remote_code=False)
+        processor = transformers.AutoProcessor.from_pretrained(name, trust_remote_code=False)
         self.extractor = processor.feature_extractor
         config = self._network.config
         self.tokens = Tokens.of(processor.tokenizer, config.vocab_size, config.pad_token_id)
@@ -41,7 +40,8 @@ class Engine:
         if not is_log_mel(self.extractor):
             self.batch_seconds = 0  # padding changes what many waveform models hear
         noise = np.random.default_rng(0).normal(0, 0.01, RATE).astype(np.float32)
-        self.hear([Request(Audio(noise, np.arange(RATE) < RATE // 10), 0)])  # fail now, and compile kernels
+        audio = Audio(noise, np.arange(RATE) < RATE // 10)
+        self.hear([Request(audio, 0, True, Question(None, [["zorblat"]], ""))])  # fail now, and load kernels
 
     def between_layers(self, call: Callable[[], None]) -> None:
         for layer in layers_of(self._network):
@@ -49,10 +49,8 @@ class Engine:
 
     def hear(self, requests: Sequence[Request]) -> list[Reply]:
         heard = [features(self.extractor, request.audio, request.repair) for request in requests]
-        return [
-            Reply(self.tokens.best_words(probabilities, own.lost))
-            for own, probabilities in zip(heard, self.probabilities(heard), strict=True)
-        ]
+        each = zip(self.probabilities(heard), heard, requests, strict=True)
+        return [reply(self.tokens, found, own.lost, request.question) for found, own, request in each]
 
     @torch.inference_mode()
     def probabilities(self, heard: Sequence[Features]) -> list[Doubles]:

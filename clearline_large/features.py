@@ -69,7 +69,8 @@ def _filled(values: Floats, shares: Floats) -> Floats:
     good, bad = np.flatnonzero(shares < _DAMAGED), np.flatnonzero(shares >= _DAMAGED)
     if not len(good):
         return np.zeros_like(values)
-    values = (values - values[good].mean(axis=0)) / (values[good].std(axis=0) + 1e-5)
+    values -= values[good].mean(axis=0)
+    values /= values[good].std(axis=0) + 1e-5
     place = good.searchsorted(bad)
     before, after = good[np.maximum(place - 1, 0)], good[np.minimum(place, len(good) - 1)]
     along = ((bad - before) / np.maximum(after - before, 1))[:, None]

@@ -1,15 +1,18 @@
 """A CTC model's tokens as letters, and its best path as timed words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from clearline.answer.large.interface import Said
+from clearline.lexicon.spelling import unaccented
 from clearline.units import RATE, Doubles, Mask
 
 _LINGERING = 0.16  # seconds by which a word's sound outlasts its last token
 _EARLY = 0.08
+_WORDS_KEPT = 50_000
 
 
 class Mark(NamedTuple):
@@ -22,9 +25,10 @@ class Mark(NamedTuple):
 
 
 class Tokens:
-    def __init__(self, pieces: Sequence[str], blank: int) -> None:
+    def __init__(self, pieces: Sequence[str], blank: int, encode: Callable[[str], Sequence[int]]) -> None:
         """In `pieces`, a space stands for the start of a word."""
-        self.pieces, self.blank = pieces, blank
+        self.pieces, self.blank, self._encode = pieces, blank, encode
+        self.spell = lru_cache(_WORDS_KEPT)(self._spell)
 
     @classmethod
     def of(cls, tokenizer: Any, count: int, blank: int) -> Self:
@@ -38,7 +42,18 @@ class Tokens:
             else token.replace("▁", " ").lower()
             for token in tokenizer.convert_ids_to_tokens(list(range(count)))
         ]
-        return cls(pieces, blank)
+        capitals = "E" in tokenizer.get_vocab() and "e" not in tokenizer.get_vocab()
+        return cls(
+            pieces,
+            blank,
+            lambda text: tokenizer.encode(text.upper() if capitals else text, add_special_tokens=False),
+        )
+
+    def _spell(self, text: str) -> tuple[int, ...]:
+        """Of a grammar's words. If none starts a word, the token for a space ends it."""
+        own = tuple(self._encode(unaccented(text).replace(".", "").replace("-", " ")))
+        parted = " " not in self.pieces or (own and self.pieces[own[0]].startswith(" "))
+        return own if parted else (*own, self.pieces.index(" "))
 
     def best_words(self, probabilities: Doubles, lost: Mask) -> list[Said]:
         """A word's confidence is that of its weakest token, at the token's best frame."""

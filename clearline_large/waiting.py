@@ -36,7 +36,7 @@ class Waiting(Generic[Sender]):
             self._changed.wait_for(lambda: self._line or below < math.inf)
             if not self._line or self._line[0][0].patience >= below:
                 return []
-            batch, left = self._line[:1], []
+            batch, left = self._line[:1], self._line[:0]
             for entry in self._line[1:]:
                 (batch if self._suits(entry[0], [request for request, _ in batch]) else left).append(entry)
             self._line = left

@@ -5,6 +5,7 @@ from clearline.answer.decoder import Decoder
 from clearline.answer.keypad import Keypad
 from clearline.answer.large.consulting import Consultant
 from clearline.answer.large.dictation import Dictation
+from clearline.answer.large.opinion import SecondOpinion
 from clearline.answer.preparing import compiled
 from clearline.errors import ClearlineError
 from clearline.keys import MISSED, Press
@@ -84,7 +85,10 @@ def _speech(
 ) -> Decoder | Dictation:
     grammar = compiled(options, topology).grammar
     if not grammar.dictation:
-        return Decoder(topology, options, origin, amid)
+        decoder = Decoder(topology, options, origin, amid)
+        if consultant and topology.phones and grammar.speech:
+            decoder.review = SecondOpinion(topology, options, origin, grammar, consultant, first)
+        return decoder
     if consultant is None:
         how = 'pip install ".[large]" in the checkout, and start with --large-model nvidia/parakeet-ctc-0.6b'
         raise ClearlineError("bad-grammar", f"dictation needs a large model: {how}")

@@ -65,7 +65,7 @@ def test_repair_brings_features_nearer_to_the_clean_ones(engines):
 def test_the_best_path_becomes_timed_words(pieces):
     path = [0, 0, 1, 1, 2, 0, 2, 0, 0, 0, 0, 0, 3, 2, 0, 0]
     lost = np.arange(16 * 640) < 4 * 640
-    words = Tokens(pieces, 0).best_words(0.1 + 0.6 * np.eye(4)[path], lost)
+    words = Tokens(pieces, 0, list).best_words(0.1 + 0.6 * np.eye(4)[path], lost)
     assert [word.word for word in words] == ["noo", pieces[3].strip() + "o"]
     assert (words[0].start, words[0].end, words[0].confidence) == pytest.approx((0.08, 0.72, 0.7))
     assert words[0].damage > 0.3 and words[1].damage == 0

@@ -8,6 +8,7 @@ from clearline.options import Options
 from clearline.outputs import check_file_name, check_outputs, write_file
 from clearline_channel import LinkSettings
 from clearline_cli.inputs import corpus_files, model_file
+from clearline_cli.large import LargeModelFlag, with_large_model
 from clearline_cli.output import SOME_FILES_FAILED, complain, printable
 from clearline_lab.executors import Workers
 
@@ -69,6 +70,8 @@ def command(
     json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables")] = False,
     url: Annotated[str | None, typer.Option(help="The same as --engine clearline=URL")] = None,
     api_key: Annotated[str | None, typer.Option(envvar="CLEARLINE_API_KEY", help="Its key")] = None,
+    large_model: LargeModelFlag = "",
+    context: typer.Context,
     workers: Workers,
     options: Options,
     link: LinkSettings,
@@ -90,6 +93,8 @@ def command(
         raise ClearlineError("bad-option", "--embed-audio does nothing without --html")
     named = [*([f"clearline={url}"] if url else []), *(engines or [])] or ["clearline"]
     lines = plan_conditions(link, conditions or [], sweeps or [])
+    if "clearline" in named:
+        workers = context.with_resource(with_large_model(large_model, workers))
     recognisers = plan_methods(options, methods or [], [open_engine(e, timeout, api_key) for e in named])
     saved = gate.Baseline.read(baseline) if baseline else None
     if saved:
