@@ -1,24 +1,35 @@
 """Turn public corpora into the 8 kHz manifests that english.sh trains on.
 
-    python recipes/english_corpora.py librispeech|common-voice|speechocean FOLDER OUT.jsonl
+    python recipes/english_corpora.py KIND FOLDER OUT.jsonl
 
-FOLDER is searched at any depth. The audio goes into a folder beside the manifest.
+The kinds are at the end of this file. FOLDER is searched at any depth. The audio goes into a folder beside the
+manifest. `unvalidated` lists the Common Voice clips that have no checked text, for english_labels.py.
 """
 
 import csv
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from multiprocessing import Pool
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
 import soxr
 
 RATE = 8000
-Row = tuple[Path, str, str]  # audio, text, speaker
+DIGITS = "zero one two three four five six seven eight nine".split()
+
+
+class Row(NamedTuple):
+    audio: Path
+    text: str
+    speaker: str
+    start: int = 0  # samples
+    stop: int | None = None
 
 
 def librispeech(folder: Path) -> Iterator[Row]:
@@ -27,7 +38,7 @@ def librispeech(folder: Path) -> Iterator[Row]:
         for line in transcript.read_text().splitlines():
             name, _, text = line.partition(" ")
             if name in audio:
-                yield audio.pop(name), text, f"librispeech-{name.split('-')[0]}"
+                yield Row(audio.pop(name), text, f"librispeech-{name.split('-')[0]}")
 
 
 def common_voice(folder: Path) -> Iterator[Row]:
@@ -41,7 +52,15 @@ def common_voice(folder: Path) -> Iterator[Row]:
             name = Path(row.get("path") or row["filename"]).name
             if name in audio:
                 speaker = row.get("client_id", "")[:6] or name
-                yield audio.pop(name), row.get("sentence") or row["text"], f"cv-{speaker}"
+                yield Row(audio.pop(name), row.get("sentence") or row["text"], f"cv-{speaker}")
+
+
+def unvalidated(folder: Path) -> Iterator[Row]:
+    judged = {row.audio.name for row in common_voice(folder)}
+    for table in folder.rglob("invalidated.tsv"):
+        judged |= {line.split("\t")[1] for line in table.read_text().splitlines()}
+    # One name for all, and one that is not held out: no model-labelled text calibrates anything.
+    return (Row(path, "", "cv-unknown") for path in sorted(folder.rglob("*.mp3")) if path.name not in judged)
 
 
 def speechocean(folder: Path) -> Iterator[Row]:
@@ -50,13 +69,35 @@ def speechocean(folder: Path) -> Iterator[Row]:
     for line in (folder / "train/text").read_text().splitlines():
         name, text = line.split(None, 1)
         if name in audio:
-            yield audio[name], text, f"so-{name[1:5]}"
+            yield Row(audio[name], text, f"so-{name[1:5]}")
+
+
+def audiomnist(folder: Path) -> Iterator[Row]:
+    """12 of each speaker's 50 takes of a digit."""
+    for path in sorted(folder.rglob("?_??_*.wav")):
+        digit, speaker, take = path.stem.split("_")
+        if int(take) < 12:
+            yield Row(path, DIGITS[int(digit)], f"audiomnist-{speaker}")
+
+
+def harper_valley(folder: Path) -> Iterator[Row]:
+    """The calls follow scripts, so a text is kept twice for a speaker and 40 times in all."""
+    kept = Counter()
+    for call in sorted(folder.rglob("transcript/*.json")):
+        parties = json.loads((call.parents[1] / "metadata" / call.name).read_text())
+        for turn in json.loads(call.read_text()):
+            role, text = turn["speaker_role"], turn["human_transcript"].replace("[noise]", "").strip()
+            speaker = f"harper-{parties[role]['speaker_id']}"
+            if re.fullmatch(r"[a-z' ]+", text) and kept[text, speaker] < 2 and kept[text] < 40:
+                kept.update([(text, speaker), text])
+                start, stop = (RATE * (turn["start_ms"] + ms) // 1000 for ms in (0, turn["duration_ms"]))
+                yield Row(call.parents[1] / "audio" / role / f"{call.stem}.wav", text, speaker, start, stop)
 
 
 def convert(job: tuple[Row, Path]) -> dict[str, object] | None:
-    (source, text, speaker), folder = job
+    (source, text, speaker, start, stop), folder = job
     try:
-        samples, rate = soundfile.read(source, dtype="float32", always_2d=True)
+        samples, rate = soundfile.read(source, start=start, stop=stop, dtype="float32", always_2d=True)
     except soundfile.LibsndfileError:
         return None
     x = soxr.resample(samples[:, 0], rate, RATE)
@@ -65,14 +106,15 @@ def convert(job: tuple[Row, Path]) -> dict[str, object] | None:
     level = np.square(x[: len(x) // 160 * 160].reshape(-1, 160)).mean(axis=1)
     loud = np.flatnonzero(level >= level.max() / 1000)
     x = x[max(0, loud[0] * 160 - 1600) : loud[-1] * 160 + 2000]
-    name = f"{folder.name}/{source.stem}.wav"
+    name = f"{folder.name}/{source.parent.name}-{source.stem}-{start}.wav"
     soundfile.write(folder.parent / name, 0.9 * x / np.abs(x).max(), RATE)
     words = re.findall(r"[a-z0-9]+(?:'[a-z]+)*", text.lower().replace("’", "'"))
     return {"audio_filepath": name, "text": " ".join(words), "duration": len(x) / RATE, "speaker": speaker}
 
 
 def main(kind: str, folder: Path, manifest: Path) -> None:
-    read = {"librispeech": librispeech, "common-voice": common_voice, "speechocean": speechocean}[kind]
+    kinds = (librispeech, common_voice, unvalidated, speechocean, audiomnist, harper_valley)
+    read = {one.__name__.replace("_", "-"): one for one in kinds}[kind]
     (audio := manifest.with_suffix("")).mkdir(parents=True, exist_ok=True)
     with Pool() as pool:
         rows = [row for row in pool.imap(convert, [(row, audio) for row in read(folder)], 32) if row]

@@ -37,6 +37,7 @@ def test_lengths(value, grammar, lengths):
         ("nineteen hundred", "1900"),
         ("twenty four hundred", "2400"),
         ("two thousand five hundred", "2500"),
+        ("two thousand four fifty", "2450"),
         ("two thousand and five", "2005"),
         ("five hundred eighty seven", "587"),
         ("one hundred five", "105"),

@@ -14,10 +14,12 @@ _NUMBERS = {*DIGIT_OF, *NUMBER_WORDS}
 
 
 def as_said(utterance: Utterance) -> Utterance:
-    """Without marks such as <noise>, and with "a" as the letter where it stands among letters and numbers."""
+    """Without marks such as <noise>, and with "a" as the letter in "a m" and among letters and numbers."""
     words = [word for word in utterance.words if not word.startswith("<")]
     coded = sum(len(word) == 1 or word in _NUMBERS for word in words) > len(words) / 2
-    return utterance._replace(words=tuple(LETTER_A if coded and word == "a" else word for word in words))
+    pairs = zip(words, [*words[1:], ""], strict=False)
+    said = (LETTER_A if word == "a" and (coded or after == "m") else word for word, after in pairs)
+    return utterance._replace(words=tuple(said))
 
 
 def spell(words: Iterable[str], pronunciations: str = "") -> dict[str, list[int]]:
