@@ -9,7 +9,8 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import caching, registry
+from llvmlite import binding as llvm
+from numba.core import caching, codegen, compiler_lock, registry
 
 from clearline.collector import no_collection
 
@@ -38,8 +39,41 @@ class _Kernel(registry.CPUDispatcher):  # type: ignore[misc]
         return self._part._numba_type_
 
     def compile(self, signature: Any) -> Any:
-        with no_collection():
-            return super().compile(signature)
+        generator = self.targetctx.codegen()
+        with compiler_lock.global_compiler_lock, no_collection():
+            usual, generator._library_class = generator._library_class, _Library
+            try:
+                return super().compile(signature)
+            finally:
+                generator._library_class = usual
+
+
+class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """numba optimises and assembles each function that a kernel calls, and again within each of its callers.
+
+    Only a kernel with a way in from Python is ever run, so the work is done just once, there.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        if not self._environments_of_a_part():
+            super()._optimize_final_module()
+
+    def _finalize_final_module(self) -> None:
+        if not (names := self._environments_of_a_part()):
+            super()._finalize_final_module()
+            return
+        # numba stores a pointer in each, so they alone must exist.
+        stub = "".join(f'@"{name}" = common global ptr null\n' for name in names)
+        self._codegen._add_module(llvm.parse_assembly(stub))
+        self._finalized = True
+
+    def _environments_of_a_part(self) -> list[str]:
+        if any(function.name.startswith("_ZN7cpython") for function in self._final_module.functions):
+            return []
+        return [one.name for one in self._final_module.global_variables if "NumbaEnv" in one.name]
 
 
 def _read_only(locator: type) -> type:
