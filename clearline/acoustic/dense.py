@@ -5,8 +5,8 @@ are multiplied with it.
 
 - In 16 bits, each input row and each output's weights are scaled to the length `_LENGTH`, so no sum can
   overflow 32 bits (Cauchy-Schwarz). Rounding moves an output by about one part in 10,000.
-- In 8 bits, each input row's range is cut into 255 steps, and each output's largest weight is 127, as in a
-  model file. Rounding moves an output by about one part in 100.
+- In 8 bits, each input row's range is cut into 127 steps, and each output's largest weight is 127, as in a
+  model file, or less if AVX2's 16-bit sums could overflow. Rounding moves an output by about one part in 70.
 """
 
 from typing import Any, Literal
@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from clearline.acoustic.products import COLUMNS, NARROW_INPUT, NARROW_WEIGHT, ROWS, multiply_tile
+from clearline.acoustic.products import COLUMNS, NARROW, ROWS, STRIDE, multiply_tile
 from clearline.jit import kernel
 from clearline.units import Floats, Ints
 from clearline.vectors import (
@@ -34,7 +34,7 @@ from clearline.vectors import (
 )
 
 _LENGTH = 32_000.0
-_LOWEST_STEP = 0 if NARROW_INPUT is np.uint8 else -128
+_STEPS = 127
 _ROWS_AT_ONCE = 16 * ROWS  # these stay in a near cache while the weights pass by
 
 
@@ -44,12 +44,12 @@ class Dense:
         self._outputs, self._spare_inputs = len(weight), -weight.shape[1] % LANES
         self._least, self._narrow = np.float32(0 if rectified else -np.inf), bits == 8
         weight = np.pad(weight, ((0, -len(weight) % COLUMNS), (0, self._spare_inputs)))
-        sizes = np.abs(weight).max(axis=1) / 127 if self._narrow else np.linalg.norm(weight, axis=1) / _LENGTH
+        sizes = _narrow_steps(weight) if self._narrow else np.linalg.norm(weight, axis=1) / _LENGTH
         scales = np.maximum(sizes, 1e-30, dtype=np.float32)
-        whole = np.rint(weight / scales[:, None]).astype(NARROW_WEIGHT if self._narrow else np.int16)
-        panels = whole.reshape(len(whole) // COLUMNS, COLUMNS, -1, 4 // whole.itemsize).transpose(0, 2, 1, 3)
-        self._panels = aligned(panels.shape, whole.dtype.type)
-        self._panels[:] = panels
+        whole = np.rint(weight / scales[:, None]).astype(NARROW if self._narrow else np.int16, "C")
+        lanes = whole.view(np.int32).reshape(len(whole) // COLUMNS, COLUMNS, -1).transpose(0, 2, 1)
+        self._panels = aligned((*lanes.shape, 4 // whole.itemsize), whole.dtype.type)
+        self._panels.view(np.int32)[..., 0] = lanes
         self._sums = whole.sum(axis=1, dtype=np.int32).reshape(-1, COLUMNS)
         self._scales_and_bias = np.stack(
             (scales, np.pad(bias, (0, len(whole) - len(bias)))), dtype=np.float32
@@ -60,10 +60,21 @@ class Dense:
         if self._spare_inputs:
             x = np.pad(x, ((0, 0), (0, self._spare_inputs)))
         out = aligned((len(x), self._sums.size))
-        whole = np.empty(self._shape_of_rows, NARROW_INPUT if self._narrow else np.int16)
+        whole = np.empty(self._shape_of_rows, NARROW if self._narrow else np.int16)
         x = np.ascontiguousarray(x)
         _multiply(x, whole, self._narrow, self._panels, self._sums, self._scales_and_bias, self._least, out)
         return np.ascontiguousarray(out[:, : self._outputs])
+
+
+def _narrow_steps(weight: Floats) -> Floats:
+    """For each output, the least step at which the weights that share a 16-bit sum cannot overflow it."""
+    shared = np.tile(np.eye(2, dtype=np.float32).repeat(2, axis=0), (STRIDE, 1))  # [input, sum]
+    sizes = np.abs(weight)
+    both, net = (part.reshape(-1, len(shared)) @ shared for part in (sizes, weight))
+    one_sign = (both + np.abs(net)).reshape(len(weight), -1).max(axis=1) / 2
+    room = np.iinfo(np.int16).max // _STEPS - STRIDE  # rounding may add a half to each
+    steps: Floats = np.maximum(sizes.max(axis=1) / 127, one_sign / room)
+    return steps
 
 
 @kernel
@@ -88,9 +99,9 @@ def _multiply(
                 for i in range(0, inputs, LANES):
                     some = load(x, (first + row, i))
                     low, high = minimum(low, some), maximum(high, some)
-                step = (largest(high) - smallest(low)) / 255 + 1e-20
-                zero = np.rint(-smallest(low) / step) + _LOWEST_STEP
-                bottom, top = _LOWEST_STEP - zero, _LOWEST_STEP + 255 - zero
+                step = (largest(high) - smallest(low)) / _STEPS + 1e-20
+                zero = np.rint(-smallest(low) / step)
+                bottom, top = -zero, _STEPS - zero
             else:
                 for i in range(0, inputs, LANES):
                     squares += load(x, (first + row, i)) * load(x, (first + row, i))

@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -38,18 +39,18 @@ def test_the_largest_sums_do_not_overflow_and_zeros_give_the_bias():
 def test_8_bits_keep_a_files_weights_and_round_each_input_by_half_a_step(seed):
     rng = np.random.default_rng(seed)
     rows, inputs, outputs = rng.integers(0, 220), rng.integers(1, 1600), rng.integers(1, 100)
-    whole = rng.integers(-127, 128, (outputs, inputs))
-    whole[:, 0] = 127
+    whole = rng.integers(-64, 65, (outputs, inputs))
+    whole[:, :6], whole[:, 0] = 0, 127
     weight, bias = (
         (whole * rng.uniform(1e-3, 1, (outputs, 1))).astype("f4"),
         rng.standard_normal(outputs, "f4"),
     )
-    # Rows that are already 255 steps wide lose nothing, wherever their zero lies.
-    steps = rng.integers(0, 256, (rows, inputs + 2))
-    steps[:, :2] = 0, 255
-    x = ((steps - rng.integers(0, 256, (rows, 1))) * 10 ** rng.uniform(-3, 3, (rows, 1))).astype("f4")
+    # Rows that are already 127 steps wide lose nothing, wherever their zero lies.
+    steps = rng.integers(0, 128, (rows, inputs + 2))
+    steps[:, :2] = 0, 127
+    x = ((steps - rng.integers(0, 128, (rows, 1))) * 10 ** rng.uniform(-3, 3, (rows, 1))).astype("f4")
     weight = np.pad(weight, ((0, 0), (2, 0)))
-    layer, step = Dense(weight, bias, False, 8), np.ptp(x, axis=1, keepdims=True) / 255
+    layer, step = Dense(weight, bias, False, 8), np.ptp(x, axis=1, keepdims=True) / 127
     nudged = x + step * np.pad(rng.uniform(-0.4, 0.4, (rows, inputs)), ((0, 0), (2, 0))).astype("f4")
     nudged = np.clip(nudged, x[:, :1], x[:, 1:2])
     found, largest = layer(nudged), np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(weight, axis=1))
@@ -58,11 +59,17 @@ def test_8_bits_keep_a_files_weights_and_round_each_input_by_half_a_step(seed):
     np.testing.assert_array_equal(np.concatenate([layer(nudged[:cut]), layer(nudged[cut:])]), found)
 
 
+def test_8_bit_weights_that_could_overflow_take_a_coarser_step():
+    signs = np.array(list(product((-1, 0, 1), repeat=8)), np.float32)
+    x = np.array(list(product((0, 1), repeat=8)), np.float32)
+    np.testing.assert_allclose(Dense(signs, signs[:, 0] * 0, False, 8)(x), x @ signs.T, atol=0.03)
+
+
 PROGRAM = """
 import sys, numpy as np
 from clearline.acoustic.dense import Dense
 w = np.random.default_rng(0).standard_normal((50, 333), "f4")
-w[:2] = [[1], [-1]]  # the largest products, which AVX2's own 8-bit instruction would saturate on
+w[:2] = [[1], [-1]]  # the largest products
 np.save(sys.argv[1], [Dense(w, w[:, 0], False, bits)(w) for bits in (8, 16)])
 """
 
