@@ -11,7 +11,7 @@ from clearline.compensation.cleaning import Cleaner
 from clearline.units import RATE, Audio, Floats, Mask
 
 _LEAST_SAMPLES = RATE // 4  # the first layers need this many
-_DAMAGED = 0.7  # of a frame's window
+DAMAGED = 0.7  # of a frame's window
 _LONGEST_BRIDGE = 3  # frames
 _HIGHEST_HZ = 3950
 _FLOOR = 2.0**-24
@@ -42,8 +42,8 @@ def is_log_mel(extractor: Any) -> bool:
     return type(extractor).__name__ == "ParakeetFeatureExtractor"
 
 
-def _repaired_log_mel(extractor: Any, samples: Floats, lost: Mask) -> Floats:
-    """With nothing lost, the telephone's bands are as the extractor's, which gives them only normalised."""
+def log_mel(extractor: Any, samples: Floats, lost: Mask) -> tuple[Floats, Floats]:
+    """The extractor's bands, which it gives only normalised, and the share of each frame that was lost."""
     window, filters = np.hanning(extractor.win_length).astype(np.float32), np.asarray(extractor.mel_filters)
 
     def frames(signal: Floats) -> Floats:
@@ -53,27 +53,47 @@ def _repaired_log_mel(extractor: Any, samples: Floats, lost: Mask) -> Floats:
     emphasised = samples - np.float32(extractor.preemphasis or 0) * np.pad(samples[:-1], (1, 0))
     energies = np.square(abs(rfft(frames(emphasised), extractor.n_fft))) @ filters.T
     missing = lost[np.arange(len(samples)) * len(lost) // len(samples)].astype(np.float32)
-    shares = frames(missing) @ window / (window @ window)
-    # A frame at a gap's edge still shows the spectrum, once the energy that it lacks is put back.
-    values = _filled(np.log(energies + _FLOOR) - np.log1p(-np.minimum(shares, _DAMAGED))[:, None], shares)
-    # A telephone leaves these bands empty, and normalising would make their leakage look like speech.
-    values[:, filters.argmax(axis=1) * extractor.sampling_rate / extractor.n_fft > _HIGHEST_HZ] = 0
-    return values
+    return np.log(energies + _FLOOR), frames(missing) @ window / (window @ window)
 
 
-def _filled(values: Floats, shares: Floats) -> Floats:
-    """Normalise on the frames that were heard, bridge short gaps, and leave long ones at the mean.
+def telephone_bands(extractor: Any) -> int:
+    peaks = np.asarray(extractor.mel_filters).argmax(axis=1) * extractor.sampling_rate / extractor.n_fft
+    return int((peaks <= _HIGHEST_HZ).sum())
+
+
+def with_edges_restored(values: Floats, shares: Floats) -> Floats:
+    """A frame at a gap's edge still shows the spectrum, once the energy that it lacks is put back."""
+    restored: Floats = values - np.log1p(-np.minimum(shares, DAMAGED))[:, None]
+    return restored
+
+
+def scale(values: Floats, good: Mask) -> tuple[Floats, Floats]:
+    """Each band's mean and spread."""
+    own = values[good] if good.any() else values
+    return own.mean(axis=0), own.std(axis=0) + 1e-5
+
+
+def bridged(values: Floats, heard: Mask, longest: float = _LONGEST_BRIDGE) -> Floats:
+    """Draw a line across short gaps, and leave long ones at the mean.
 
     The model was trained with stretches masked to the mean, and fills them better than a line does.
     """
-    good, bad = np.flatnonzero(shares < _DAMAGED), np.flatnonzero(shares >= _DAMAGED)
-    if not len(good):
-        return np.zeros_like(values)
-    values -= values[good].mean(axis=0)
-    values /= values[good].std(axis=0) + 1e-5
-    place = good.searchsorted(bad)
-    before, after = good[np.maximum(place - 1, 0)], good[np.minimum(place, len(good) - 1)]
-    along = ((bad - before) / np.maximum(after - before, 1))[:, None]
-    short = (before < after) & (after - before - 1 <= _LONGEST_BRIDGE)
-    values[bad] = (values[before] + along * (values[after] - values[before])) * short[:, None]
+    good, bad = np.flatnonzero(heard), np.flatnonzero(~heard)
+    filled = values * heard[:, None]
+    if len(good):
+        place = good.searchsorted(bad)
+        before, after = good[np.maximum(place - 1, 0)], good[np.minimum(place, len(good) - 1)]
+        along = ((bad - before) / np.maximum(after - before, 1))[:, None]
+        short = (before < after) & (after - before - 1 <= longest)
+        filled[bad] = (values[before] + along * (values[after] - values[before])) * short[:, None]
+    return filled
+
+
+def _repaired_log_mel(extractor: Any, samples: Floats, lost: Mask) -> Floats:
+    values, shares = log_mel(extractor, samples, lost)
+    values, good = with_edges_restored(values, shares), shares < DAMAGED
+    mean, spread = scale(values, good)
+    values = bridged((values - mean) / spread, good)
+    # A telephone leaves these bands empty, and normalising would make their leakage look like speech.
+    values[:, telephone_bands(extractor) :] = 0
     return values

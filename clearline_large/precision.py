@@ -8,6 +8,9 @@ from torch import Tensor, nn
 Precision = Literal["cuda", "int8", "bfloat16", "float32"]
 _LEAST_WEIGHTS = 1 << 16  # a smaller product gains nothing
 _MOST, _ZERO = 127, 128
+_HAS = torch.cpu.get_capabilities()
+_WIDE_SUMS = _HAS.get("avx512_vnni") or _HAS.get("avx_vnni")
+_MOST_WEIGHT = _MOST if _WIDE_SUMS else _MOST // 2  # plain AVX2 adds pairs of products in 16 bits
 
 
 class _Int8Linear(nn.Module):
@@ -16,14 +19,14 @@ class _Int8Linear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         weight = weight.float()
-        scale = _scales(weight)
+        scale = _scales(weight, _MOST_WEIGHT)
         self._weight = torch.ops.onednn.qlinear_prepack((weight / scale).round_().to(torch.int8), None)
         self._scale, self._zeros = scale[:, 0], torch.zeros(len(weight), dtype=torch.long)
         self._bias = torch.zeros(len(weight)) if bias is None else bias.float().clone()
 
     def forward(self, x: Tensor) -> Tensor:
         rows = x.reshape(-1, x.shape[-1]).contiguous()
-        scale = _scales(rows)
+        scale = _scales(rows, _MOST)
         # oneDNN is fast only for unsigned rows.
         rows = torch.addcmul(torch.tensor(_ZERO + 0.5), rows, 1 / scale).to(torch.uint8)
         sums = torch.ops.onednn.qlinear_pointwise(
@@ -63,17 +66,16 @@ class _Positions(nn.Module):
         return self._known[:, extra : extra + x.shape[1]].expand(len(x), -1, -1)
 
 
-def _scales(rows: Tensor) -> Tensor:
-    return torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-8) / _MOST
+def _scales(rows: Tensor, most: int) -> Tensor:
+    return torch.maximum(rows.amax(1, keepdim=True), -rows.amin(1, keepdim=True)).clamp_(min=1e-8) / most
 
 
 def fastest() -> Precision:
     if torch.cuda.is_available():
         return "cuda"
-    has = torch.cpu.get_capabilities()
-    if has.get("avx512_vnni"):
+    if _HAS.get("avx2"):
         return "int8"
-    return "bfloat16" if has.get("avx512_bf16") or has.get("bf16") else "float32"
+    return "bfloat16" if _HAS.get("bf16") else "float32"
 
 
 def convert(network: nn.Module, precision: Precision) -> None:

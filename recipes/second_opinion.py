@@ -13,6 +13,7 @@ import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import load_model
 from clearline.answer.hearing import Hearing
 from clearline.answer.large.opinion import in_doubt, question
-from clearline.answer.large.weighing import WEIGHTS_PATH, Signs, candidates, chances, rows
+from clearline.answer.large.weighing import WEIGHTS_PATH, Candidate, Signs, candidates, ranked, rows
 from clearline.answer.meter import Meter
 from clearline.answer.preparing import prepare
 from clearline.options import Options
@@ -40,6 +41,7 @@ from clearline_large.tokens import Tokens
 COUNTS = {"words": 220, "phrases": 320, "sentences": 130, "codes": 150, "numbers": 80, "digits": 70}
 CLEAN_SHARE, BATCH, FOLDS = 0.2, 8, 5
 SHRINKAGE = np.repeat([0.1, 1.0], len(Signs._fields))  # short answers' own weights have less data behind them
+BINS = (0, 0.2, 0.5, 0.8, 0.9, 0.97, 1)
 THRESHOLD = Options().threshold
 
 
@@ -55,8 +57,8 @@ class Trial(NamedTuple):
     fold: int
     fits: bool  # what was said is in the grammar
     alone: tuple[float, bool]  # the english model's confidence, and whether it was right
-    rows: Doubles  # none unless the large model was asked, and had something to weigh
-    right: Mask
+    weighed: list[Candidate]  # none unless the large model was asked, and had something to weigh
+    right: list[bool]
 
 
 def takes(engine: Engine, model: AcousticModel, held_out: Sequence[Utterance]) -> Iterator[Take]:
@@ -96,16 +98,14 @@ def trials(model: AcousticModel, tokens: Tokens, take: Take) -> Iterator[Trial]:
         )
         alone = verdict.confidence if verdict.readings[0].meaning else 0.0, best
         fold = zlib.crc32(said.speaker.encode()) // 100 % FOLDS
-        yield Trial(
-            take.question.kind, fold, truth is not None, alone, rows(weighed), np.array(others, np.bool_)
-        )
+        yield Trial(take.question.kind, fold, truth is not None, alone, weighed, others)
 
 
 def fit(tried: Sequence[Trial]) -> Doubles:
     """Maximum likelihood, where "none of these" is right whenever no candidate is."""
-    asked = [trial for trial in tried if len(trial.rows)]
-    signs, right = np.concatenate([t.rows for t in asked]), np.concatenate([t.right for t in asked])
-    owner = np.repeat(np.arange(len(asked)), [len(trial.rows) for trial in asked])
+    asked = [trial for trial in tried if trial.weighed]
+    signs, right = np.concatenate([rows(t.weighed) for t in asked]), np.concatenate([t.right for t in asked])
+    owner = np.repeat(np.arange(len(asked)), [len(trial.weighed) for trial in asked])
 
     def cost(weights: Doubles) -> tuple[float, Doubles]:
         scores = np.minimum(signs @ weights, 300)
@@ -118,19 +118,23 @@ def fit(tried: Sequence[Trial]) -> Doubles:
 
 def report(tried: Sequence[Trial]) -> None:
     weights = [fit([trial for trial in tried if trial.fold != fold]) for fold in range(FOLDS)]
-    outcomes = defaultdict(list)
+    outcomes, curve = defaultdict(list), []
     for trial in tried:
         both = trial.alone
-        if len(trial.rows):
-            each = chances(trial.rows @ weights[trial.fold])
-            both = each.max(), trial.right[each.argmax()]
+        if trial.weighed and (order := ranked(trial.weighed, weights[trial.fold])):
+            both = order[0][0], trial.right[trial.weighed.index(order[0][1])]
+            curve.append(both)
         accepted = [
             sure >= THRESHOLD and right == wanted for sure, right in (trial.alone, both) for wanted in (1, 0)
         ]
-        outcomes[trial.kind if trial.fits else "not in the grammar"].append([len(trial.rows) > 0, *accepted])
+        outcomes[trial.kind if trial.fits else "not in the grammar"].append([bool(trial.weighed), *accepted])
     print("| Kind | Answers | Asked | Alone: right | Wrong | Both: right | Wrong |")
     for kind, own in sorted(outcomes.items()):
         print("|", kind, "|", len(own), *(f"| {share:.1f}" for share in 100 * np.mean(own, axis=0)), "|")
+    print("| Confidence when asked | Answers | Mean | Right |")
+    for low, high in pairwise(BINS):
+        own = [pair for pair in curve if low <= pair[0] < high]
+        print(f"| {low} to {high} |", len(own), *(f"| {mean:.2f}" for mean in np.mean(own, axis=0)), "|")
 
 
 def write(weights: Doubles) -> None:

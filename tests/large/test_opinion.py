@@ -61,10 +61,14 @@ def test_spelling_and_lead_ins_cost_little(text, grammar, own, meant):
 
 
 @pytest.fixture
-def order(say, monkeypatch):
-    """With weights that believe the large model alone, since the fitted ones change with either model."""
+def believing(monkeypatch):
+    """Weights that believe the large model alone, since the fitted ones change with either model."""
     signs = dict.fromkeys(Signs._fields, 0) | {"offset": 5, "gap": -2}
     monkeypatch.setattr(opinion, "bundled_weights", lambda: np.outer([1, 0], list(signs.values())).ravel())
+
+
+@pytest.fixture
+def order(say, believing):
     return np.concatenate([say(ORDER), silence(0.3)])
 
 
@@ -96,6 +100,14 @@ def test_it_vetoes_an_answer(order):
 def test_digits_that_are_accepted_are_never_asked_about():
     final, requests = answer(SPEECH, "nine nine nine", threshold=0.1)
     assert (final.text, final.large_model, requests) == (SAMPLE_TEXT, None, [])
+
+
+@pytest.mark.usefixtures("believing")
+def test_it_may_confirm_digits_but_never_replaces_them():
+    (alone,) = transcribe(SPEECH, threshold=1).finals
+    final, _ = answer(SPEECH, "nine nine nine", threshold=1)
+    assert (final.text, final.large_model) == (alone.text, "answered")
+    assert final.confidence < 0.1 < 0.9 < answer(SPEECH, SAMPLE_TEXT, threshold=1)[0].confidence
 
 
 def test_when_it_is_busy_the_bundled_answer_stands():

@@ -14,7 +14,7 @@ from clearline.answer.hearing import Hearing
 from clearline.answer.large.consulting import Consultant
 from clearline.answer.large.dictation import speech_frames
 from clearline.answer.large.interface import Question, Reply, Request
-from clearline.answer.large.weighing import Candidate, bundled_weights, candidates, chances, is_short, rows
+from clearline.answer.large.weighing import SURE, Candidate, bundled_weights, candidates, is_short, ranked
 from clearline.answer.meter import TAIL
 from clearline.answer.readings import Reading, Span, Verdict
 from clearline.grammar import GARBAGE, Grammar
@@ -22,7 +22,6 @@ from clearline.options import Options
 from clearline.results import Event, Final
 from clearline.units import RATE
 
-_SURE = 0.97  # confidence at which an answer is not in doubt
 _LIVE_PATIENCE, _PATIENCE = 1.0, 30.0  # seconds
 _MARGIN_MS, _LONGEST_MS = 320, 20_000
 _TEXTS = 8
@@ -36,7 +35,7 @@ def in_doubt(verdict: Verdict, options: Options) -> bool:
         return True
     if is_short(best.text):
         return verdict.confidence < options.threshold
-    return verdict.confidence < max(_SURE, options.threshold)
+    return verdict.confidence < max(SURE, options.threshold)
 
 
 def question(verdict: Verdict, grammar: Grammar, options: Options) -> Question:
@@ -102,15 +101,16 @@ class SecondOpinion:
     ) -> list[Event]:
         final.large_model = "answered" if reply else "busy"
         weighed = candidates(verdict, reply, self._grammar) if reply else []
-        if not weighed:
+        if not (weighed and (order := ranked(weighed, bundled_weights()))):
             return [final]
-        each = chances(rows(weighed) @ bundled_weights()).tolist()
-        ranked = sorted(zip(each, weighed, strict=True), key=lambda pair: -pair[0])
-        confidence, best = ranked[0]
-        readings = [self._reading(one, chance, verdict, frames) for chance, one in ranked]
-        readings.append(Reading([], None, 0, max(1 - sum(each), 1e-9), 0))  # none of these
+        confidence, best = order[0]
+        readings = [self._reading(one, chance, verdict, frames) for chance, one in order]
+        none_of_these = max(1 - sum(chance for chance, _ in order), 1e-9)
+        readings.append(Reading([], None, 0, none_of_these, 0))
         decision = judge(Verdict(readings, confidence, _word_confidences(best, confidence, verdict)))
         accepted = best.meaning if decision.words and decision.confidence >= self._options.threshold else None
+        if not (accepted or best.signs.first) and is_short(verdict.readings[0].text):
+            return [final]  # its guess at digits or a word is no better than the one that we have
         final.status = "match" if accepted else "no-match"
         final.value, final.grammar = (accepted.value, accepted.grammar) if accepted else (None, None)
         final.words, final.confidence, final.alternatives = decision

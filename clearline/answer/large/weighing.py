@@ -6,6 +6,7 @@ score is 0. Digits and single words have weights of their own: there the large m
 
 import json
 import math
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from clearline.text import DIGIT_OF
 from clearline.units import Doubles
 
 WEIGHTS_PATH = Path(__file__).parents[2] / "models" / "second-opinion.json"
+SURE = 0.97  # confidence at which an answer is not in doubt, and past which nothing was fitted
 _HOPELESS = 25.0  # nats behind the large model's best answer
 _LEAST_SHARE = 1e-4
 
@@ -47,9 +49,12 @@ class Candidate(NamedTuple):
     signs: Signs
 
 
-def is_short(words: list[str] | tuple[str, ...]) -> bool:
-    """Digits, or a single word."""
-    return len(words) == 1 or (bool(words) and DIGIT_OF.keys() >= set(words))
+def is_digits(words: Sequence[str]) -> bool:
+    return bool(words) and DIGIT_OF.keys() >= set(words)
+
+
+def is_short(words: Sequence[str]) -> bool:
+    return len(words) == 1 or is_digits(words)
 
 
 def candidates(verdict: Verdict, reply: Reply, grammar: Grammar) -> list[Candidate]:
@@ -63,7 +68,7 @@ def candidates(verdict: Verdict, reply: Reply, grammar: Grammar) -> list[Candida
     if best.meaning:
         found.setdefault(repr(best.meaning.value), (best.meaning, None))
     shares = {repr(one.meaning.value): one.weight / total for one in verdict.readings if one.meaning}
-    confidence = verdict.confidence if best.meaning else 0.0
+    confidence = min(verdict.confidence, SURE) if best.meaning else 0.0
     blur = float(np.mean([-math.log(max(said.confidence, 1e-3)) for said in reply.words] or [1]))
     weighed = []
     for value, (meaning, own) in found.items():
@@ -94,9 +99,12 @@ def rows(weighed: list[Candidate]) -> Doubles:
     return np.array([np.outer([1, is_short(one.meaning.words)], one.signs).ravel() for one in weighed])
 
 
-def chances(scores: Doubles) -> Doubles:
-    odds: Doubles = np.exp(scores - np.logaddexp.reduce(scores, initial=0))
-    return odds
+def ranked(weighed: list[Candidate], weights: Doubles) -> list[tuple[float, Candidate]]:
+    """With their chances, best first. Digits that only the large model favours compete, but never win."""
+    scores = rows(weighed) @ weights
+    chances = np.exp(scores - np.logaddexp.reduce(scores, initial=0)).tolist()
+    pairs = sorted(zip(chances, weighed, strict=True), key=lambda pair: -pair[0])
+    return [(chance, one) for chance, one in pairs if one.signs.first or not is_digits(one.meaning.words)]
 
 
 @cache
