@@ -2,8 +2,8 @@
 
     python recipes/english_corpora.py KIND FOLDER OUT.jsonl
 
-The kinds are at the end of this file. FOLDER is searched at any depth. The audio goes into a folder beside the
-manifest. `unvalidated` lists the Common Voice clips that have no checked text, for english_labels.py.
+The kinds are at the end of this file. FOLDER is searched at any depth. The audio goes into a folder beside
+the manifest.
 """
 
 import csv
@@ -44,23 +44,13 @@ def librispeech(folder: Path) -> Iterator[Row]:
 def common_voice(folder: Path) -> Iterator[Row]:
     """Version 1 has CSV files and no speaker ids; later versions have TSV files."""
     audio = {path.name: path for path in folder.rglob("*.mp3")}
-    for table in sorted([*folder.rglob("cv-valid-*.csv"), *folder.rglob("*validated.tsv")]):
-        if table.name.startswith("invalidated"):
-            continue
+    for table in sorted([*folder.rglob("cv-valid-*.csv"), *folder.rglob("validated.tsv")]):
         layout = {"delimiter": "\t", "quoting": csv.QUOTE_NONE} if table.suffix == ".tsv" else {}
         for row in csv.DictReader(table.read_text().splitlines(), **layout):
             name = Path(row.get("path") or row["filename"]).name
             if name in audio:
                 speaker = row.get("client_id", "")[:6] or name
                 yield Row(audio.pop(name), row.get("sentence") or row["text"], f"cv-{speaker}")
-
-
-def unvalidated(folder: Path) -> Iterator[Row]:
-    judged = {row.audio.name for row in common_voice(folder)}
-    for table in folder.rglob("invalidated.tsv"):
-        judged |= {line.split("\t")[1] for line in table.read_text().splitlines()}
-    # One name for all, and one that is not held out: no model-labelled text calibrates anything.
-    return (Row(path, "", "cv-unknown") for path in sorted(folder.rglob("*.mp3")) if path.name not in judged)
 
 
 def speechocean(folder: Path) -> Iterator[Row]:
@@ -113,7 +103,7 @@ def convert(job: tuple[Row, Path]) -> dict[str, object] | None:
 
 
 def main(kind: str, folder: Path, manifest: Path) -> None:
-    kinds = (librispeech, common_voice, unvalidated, speechocean, audiomnist, harper_valley)
+    kinds = (librispeech, common_voice, speechocean, audiomnist, harper_valley)
     read = {one.__name__.replace("_", "-"): one for one in kinds}[kind]
     (audio := manifest.with_suffix("")).mkdir(parents=True, exist_ok=True)
     with Pool() as pool:
