@@ -1,8 +1,8 @@
 """A tile of an integer matrix product, in the best instructions that the processor has.
 
 Each 32-bit lane sums the products of four 8-bit numbers, or of two 16-bit ones. The sums are exact, so all
-processors give the same. AVX2 has no such sum of four: it sums pairs into 16 bits, so its factors must be small
-enough for `STRIDE` such pairs to fit. See `dense.py`.
+processors give the same. AVX2 has no such sum of four: it sums pairs into 16 bits, so its factors must be
+small enough for `STRIDE` such pairs to fit. See `dense.py`.
 """
 
 from functools import reduce

@@ -58,8 +58,9 @@ def cut_in_a_word(tail: Floats, sound: Floats, words: Sequence[Span], end: int) 
         return False
     levels = 10 * np.log10(tail.reshape(-1, TAIL // 8).var(axis=1) + 1e-12)
     now, speaking = levels[-2:].mean(), caller_level(sound, words) - _STILL_SPEAKING
-    stands_out = now > np.percentile(heard, 10) + _ABOVE_BACKGROUND
-    if stands_out and now > speaking and measure(tail[-BLOCK:])[0, VOICED]:
+    # The background takes longest to find, and few streams stop loudly enough to need it.
+    stands_out = now > speaking and now > np.percentile(heard, 10) + _ABOVE_BACKGROUND
+    if stands_out and measure(tail[-BLOCK:])[0, VOICED]:
         return True
     *earlier, last = (min(stop, end) - start for _, start, stop in words)
     short = last < _SHORT * median(earlier or [0])

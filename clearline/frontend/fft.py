@@ -9,8 +9,7 @@ import numpy as np
 
 from clearline.jit import kernel
 from clearline.units import Floats, Ints
-
-LANES = 64
+from clearline.vectors import load, store
 
 
 @cache
@@ -23,30 +22,31 @@ def fft_plan() -> tuple[Ints, Floats]:
 
 @kernel
 def power_spectra(block: Floats, order: Ints, twiddles: Floats, work: Floats, out: Floats) -> None:
-    """|FFT|^2 of each column of `block` [256, lanes] into `out` [129, lanes]; `work` is [2, 128, lanes]."""
-    lanes, re, im = block.shape[1], work[0], work[1]
+    """|FFT|^2 of each column of `block` [256, LANES] into `out` [129, LANES]; `work` is [128, 2, LANES]."""
     # Even and odd samples are the real and imaginary parts of a 128-point transform Z.
     for i in range(0, 128, 2):
-        a, b = 2 * order[i], 2 * order[i + 1]
         for part in range(2):
-            p, q, low, high = block[a + part], block[b + part], work[part, i], work[part, i + 1]
-            for n in range(lanes):
-                low[n], high[n] = p[n] + q[n], p[n] - q[n]
+            p, q = load(block, (2 * order[i] + part, 0)), load(block, (2 * order[i + 1] + part, 0))
+            store(work, (i, part, 0), p + q)
+            store(work, (i + 1, part, 0), p - q)
     half = 2
     while half < 128:
-        for j in range(half):
-            c, s = twiddles[0, j * 128 // half], twiddles[1, j * 128 // half]
-            for i in range(j, 128, 2 * half):
-                ar, ai, br, bi = re[i], im[i], re[i + half], im[i + half]
-                for n in range(lanes):
-                    tr, ti, ur, ui = c * br[n] - s * bi[n], c * bi[n] + s * br[n], ar[n], ai[n]
-                    ar[n], ai[n], br[n], bi[n] = ur + tr, ui + ti, ur - tr, ui - ti
+        for first in range(0, 128, 2 * half):
+            for j in range(half):
+                i, c, s = first + j, twiddles[0, j * (128 // half)], twiddles[1, j * (128 // half)]
+                ar, ai = load(work, (i, 0, 0)), load(work, (i, 1, 0))
+                br, bi = load(work, (i + half, 0, 0)), load(work, (i + half, 1, 0))
+                tr, ti = c * br - s * bi, c * bi + s * br
+                store(work, (i, 0, 0), ar + tr)
+                store(work, (i, 1, 0), ai + ti)
+                store(work, (i + half, 0, 0), ar - tr)
+                store(work, (i + half, 1, 0), ai - ti)
         half *= 2
     # 2 X[k] = (Z[k] + Z*[128 - k]) - i w^k (Z[k] - Z*[128 - k])
     for k in range(129):
-        c, s, power = twiddles[0, k], twiddles[1, k], out[k]
-        ar, ai, br, bi = re[k % 128], im[k % 128], re[(128 - k) % 128], im[(128 - k) % 128]
-        for n in range(lanes):
-            odd_r, odd_i = ai[n] + bi[n], br[n] - ar[n]
-            xr, xi = ar[n] + br[n] + c * odd_r - s * odd_i, ai[n] - bi[n] + c * odd_i + s * odd_r
-            power[n] = np.float32(0.25) * (xr * xr + xi * xi)
+        c, s = twiddles[0, k], twiddles[1, k]
+        ar, ai = load(work, (k & 127, 0, 0)), load(work, (k & 127, 1, 0))
+        br, bi = load(work, (-k & 127, 0, 0)), load(work, (-k & 127, 1, 0))
+        odd_r, odd_i = ai + bi, br - ar
+        xr, xi = ar + br + c * odd_r - s * odd_i, ai - bi + c * odd_i + s * odd_r
+        store(out, (k, 0), 0.25 * (xr * xr + xi * xi))

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearline.frontend.fft import LANES, fft_plan, power_spectra
+from clearline.frontend.fft import fft_plan, power_spectra
 from clearline.jit import kernel
 from clearline.units import RATE, Audio, Doubles, Floats, Ints, Mask
+from clearline.vectors import LANES, load, spread, store
 
 _POWER_FLOOR = 1e-12  # keeps the log of digital silence finite, far below 16-bit dither
 _PRE_EMPHASIS = 0.97
@@ -122,7 +123,7 @@ def _band_powers(
         offset += lengths[stream]
     powers, lost = np.empty((total, bands + 1), np.float32), np.zeros(total, np.float32)
     row, block = np.zeros(window, np.float32), np.zeros((256, LANES), np.float32)
-    work, spectra = np.empty((2, 128, LANES), np.float32), np.empty((129, LANES), np.float32)
+    work, spectra = np.empty((128, 2, LANES), np.float32), np.empty((129, LANES), np.float32)
     sums, taper_sum = np.empty((bands + 1, LANES), np.float32), taper.sum()
     emphasis = np.float32(_PRE_EMPHASIS)
     for first in range(0, total, LANES):
@@ -142,16 +143,14 @@ def _band_powers(
             for i in range(window):
                 block[i, lane] = row[i]
         power_spectra(block, order, twiddles, work, spectra)
-        sums[:] = _POWER_FLOOR
-        whole = sums[bands]
+        whole = spread(_POWER_FLOOR)
         for band in range(bands):
-            into = sums[band]
+            own = spread(_POWER_FLOOR)
             for k in range(spans[band, 0], spans[band, 1]):
-                weight, power = bank[band, k], spectra[k]
-                for lane in range(len(into)):
-                    into[lane] += weight * power[lane]
-            for lane in range(len(into)):
-                whole[lane] += into[lane]
+                own += bank[band, k] * load(spectra, (k, 0))
+            store(sums, (band, 0), own)
+            whole += own
+        store(sums, (bands, 0), whole)
         for lane in range(lanes):
             for band in range(bands + 1):
                 powers[first + lane, band] = sums[band, lane]

@@ -8,6 +8,7 @@ import numpy as np
 from clearline.frontend.fft import power_spectra
 from clearline.jit import kernel
 from clearline.units import RATE, Floats, Ints
+from clearline.vectors import LANES, load, maximum, spread, store
 
 HOP, WINDOW, BINS = 80, 240, 129
 BIN_HZ = RATE / 256
@@ -49,27 +50,28 @@ def taper() -> Floats:
 def spectra(
     samples: Floats, lanes: int, window: Floats, order: Ints, twiddles: Floats
 ) -> tuple[Floats, Floats, Ints]:
-    """The power spectra of consecutive frames, [BINS, lanes], with each one's sum and strongest bin."""
-    block, power = np.zeros((256, lanes), np.float32), np.empty((BINS, lanes), np.float32)
-    for i in range(HOP):  # each hop of samples is read once, for the three frames that hold it
-        column = samples[i : i + (lanes + 1) * HOP + 1 : HOP].copy()
-        for part in range(WINDOW // HOP):
-            row, weight, values = block[part * HOP + i], window[part * HOP + i], column[part:]
-            for lane in range(lanes):
-                row[lane] = weight * values[lane]
-    power_spectra(block, order, twiddles, np.empty((2, 128, lanes), np.float32), power)
-    total, best, strongest = (
-        np.zeros(lanes, np.float32),
-        np.zeros(lanes, np.float32),
-        np.zeros(lanes, np.int32),
-    )
+    """The power spectra of consecutive frames, [BINS, LANES], with each one's sum and strongest bin."""
+    block, power = np.zeros((256, LANES), np.float32), np.empty((BINS, LANES), np.float32)
+    hops = np.zeros((HOP, LANES + WINDOW // HOP - 1), np.float32)
+    for hop in range(lanes + WINDOW // HOP - 1):  # each is read once, for the three frames that hold it
+        for i in range(HOP):
+            hops[i, hop] = samples[np.uint64(hop * HOP + i)]
+    for part in range(WINDOW // HOP):
+        for i in range(HOP):
+            store(block, (part * HOP + i, 0), window[part * HOP + i] * load(hops, (i, part)))
+    power_spectra(block, order, twiddles, np.empty((128, 2, LANES), np.float32), power)
+    total = most = spread(0)
     for k in range(_LOWEST_BIN, BINS - 1):
-        row = power[k]
-        for lane in range(lanes):
-            total[lane] += row[lane]
-            strongest[lane] = np.int32(k) if row[lane] > best[lane] else strongest[lane]
-            best[lane] = row[lane] if row[lane] > best[lane] else best[lane]
-    return power, total, strongest
+        total, most = total + load(power, (k, 0)), maximum(most, load(power, (k, 0)))
+    found, strongest = np.empty((2, LANES), np.float32), np.empty(LANES, np.int32)
+    store(found, (0, 0), total)
+    store(found, (1, 0), most)
+    for lane in range(lanes):
+        k = _LOWEST_BIN
+        while power[k, lane] < found[1, lane]:
+            k += 1
+        strongest[lane] = k
+    return power, found[0], strongest
 
 
 @kernel

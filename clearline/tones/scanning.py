@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clearline.frontend.fft import LANES
 from clearline.jit import kernel
 from clearline.tones.dtmf import DOUBT, follow_keys
 from clearline.tones.notch import find_lines, mute, subtract
 from clearline.tones.peaks import BIN_HZ, HOP, WINDOW, describe, is_in_a_series, spectra
 from clearline.tones.steadiness import REMEMBERED, is_beating, is_steady
 from clearline.units import Floats, Ints, Mask
+from clearline.vectors import LANES
 
 OVERLAP = WINDOW - HOP
 _LONGEST_RUN = 24  # frames that may wait to be judged

@@ -1,8 +1,8 @@
 """Sparing the phone network the middle of long pauses, which are most of a call.
 
-The whole-word network hears everything, at a fraction of the cost, and its scores come two steps sooner. While
-it is sure that nobody speaks, the phone network dozes and its scores are the blank's. On waking, it first
-hears the last few steps that it missed, so to it a long pause is only a shorter one.
+The whole-word network hears everything, at a fraction of the cost, and its scores come two steps sooner.
+While it is sure that nobody speaks, the phone network dozes and its scores are the blank's. On waking, it
+first hears the last few steps that it missed, so to it a long pause is only a shorter one.
 """
 
 from collections.abc import Sequence

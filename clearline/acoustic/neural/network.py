@@ -14,6 +14,7 @@ from clearline.acoustic.dense import Dense
 from clearline.acoustic.neural.inputs import PLANES
 from clearline.jit import kernel
 from clearline.units import Floats, Ints
+from clearline.vectors import LANES, load, store
 
 FRAMES_A_STEP = 4
 TAPS = 7
@@ -45,7 +46,7 @@ class Network:
             weight, bias = np.moveaxis(tensors[f"{name}.weight"], 1, -1), tensors[f"{name}.bias"]
             weight = weight.reshape(len(weight), -1)
             # The kernels check no bounds, so a damaged file must stop here.
-            if bands % 4 or (weight.shape, bias.shape) != ((outputs, inputs), (outputs,)):
+            if bands % 4 or first < PLANES or (weight.shape, bias.shape) != ((outputs, inputs), (outputs,)):
                 raise ValueError("its layers do not fit together")
             return weight.astype(np.float32), bias.astype(np.float32)
 
@@ -112,9 +113,11 @@ def _patches(x: Floats, counts: Ints, memory: Floats, at: int) -> Floats:
             _copy(rows[2, channels:], past)
             for band in range(bands // 2):
                 for k in range(3):
-                    read, write = np.uint64(2 * band * channels), np.uint64(k * span)
-                    for i in range(span):
-                        out[patch, write + np.uint64(i)] = rows[k, read + np.uint64(i)]
+                    for i in range(0, span, LANES):
+                        at_most = min(i, span - LANES)  # the last vector may overlap the one before
+                        store(
+                            out, (patch, k * span + at_most), load(rows, (k, 2 * band * channels + at_most))
+                        )
                 patch += 1
     return out
 

@@ -26,7 +26,7 @@ _BETWEEN_CALLS_SECONDS = 0.05
 
 
 def names(size: int, seed: int) -> str:
-    """Two words each, drawn from the dictionary. A quarter of the surnames are made up, and must be guessed."""
+    """Two words each, from the dictionary. A quarter of the surnames are made up, and must be guessed."""
     rng = np.random.default_rng(seed)
     words = [word for word in bundled_dictionary().words() if word.isalpha() and len(word) > 3]
 
