@@ -1,4 +1,4 @@
-"""Parakeet CTC as transformers runs it, in bfloat16, held to a grammar."""
+"""Parakeet CTC as transformers runs it, in bfloat16 where the processor has it, held to a grammar."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -18,7 +18,8 @@ class Parakeet:
         self._torch.set_num_threads(1)
         transformers.logging.disable_progress_bar()
         self._processor = transformers.AutoProcessor.from_pretrained(name)
-        self._model = transformers.AutoModelForCTC.from_pretrained(name, dtype=self._torch.bfloat16)
+        dtype = "bfloat16" if self._torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
+        self._model = transformers.AutoModelForCTC.from_pretrained(name, dtype=dtype)
         self._pieces, self._blank = self._processor.tokenizer.get_vocab(), self._model.config.pad_token_id
         self._spelt = cache(lambda text: Spelt(compile_grammar(text).automaton, self._pieces, self._blank))
 
