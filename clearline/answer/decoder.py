@@ -24,7 +24,7 @@ from clearline.units import RATE, Floats, Mask
 _NEVER = 2**62
 _GRACE_MS = 500  # the cap waits this long for a word to end
 _IDLE_MS = 5000  # a search that has heard nothing starts again, which bounds its memory
-_OUTAGE_MS = 2000  # of unbroken loss, after which an answer is given up
+OUTAGE_MS = 2000  # of unbroken loss, after which an answer is given up
 _SYLLABLE_MS = 320
 _UNFINISHED = 2.5  # times the usual wait, after what is more likely only the start of an answer
 _FORGETTING = 1.0  # decibels a second, of the caller's level in their last answer
@@ -107,7 +107,7 @@ class Decoder:
                 events += self._look(progress)
             if self._frame >= self._deadline:
                 # The caller may be speaking into an outage.
-                if scores.lost[span.stop - 1] > 0.5 and self._waited < 2 * self._topology.frames(_OUTAGE_MS):
+                if scores.lost[span.stop - 1] > 0.5 and self._waited < 2 * self._topology.frames(OUTAGE_MS):
                     self._deadline, self._waited = self._frame + 1, self._waited + 1
                 else:
                     events.append(self._no_input("no-input"))
@@ -197,7 +197,7 @@ class Decoder:
         return self._complete if meaning and meaning.complete else self._incomplete
 
     def _ending(self, progress: Progress, wait: int) -> Reason | None:
-        spoken, outage = self._hearing.frames - self._began, self._topology.frames(_OUTAGE_MS)
+        spoken, outage = self._hearing.frames - self._began, self._topology.frames(OUTAGE_MS)
         if progress.quiet >= wait and (progress.onset >= 0 or spoken >= wait):
             return "silence"
         if (self._hearing.lost[-outage:] > 0.5).sum() == outage:

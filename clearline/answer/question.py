@@ -92,4 +92,4 @@ def _speech(
     if consultant is None:
         how = 'pip install ".[large]" in the checkout, and start with --large-model nvidia/parakeet-ctc-0.6b'
         raise ClearlineError("bad-grammar", f"dictation needs a large model: {how}")
-    return Dictation(topology, options, origin, grammar, consultant, first)
+    return Dictation(topology, options, origin, grammar, consultant, first, amid)

@@ -82,6 +82,41 @@ def test_the_large_model_is_told_what_was_lost():
     assert audio.lost.mean() == pytest.approx(0.1, abs=0.01) and not audio.samples[audio.lost].any()
 
 
+def through_a_gap(seconds, after, **options):
+    parts = [SPEECH, silence(seconds), after]
+    lost = np.repeat([False, True, False], list(map(len, parts)))
+    with using(Scripted(one_word)):
+        recognizer = Recognizer(DICTATION, **options)
+        events = recognizer.push(np.concatenate(parts), lost) + recognizer.finish()
+    return [event for event in events if event.type == "final"]
+
+
+def test_loss_is_no_pause_and_an_outage_is_named():
+    assert [final.reason for final in through_a_gap(1.5, SPEECH, incomplete_ms=1200)] == ["end"]
+    (final,) = through_a_gap(3, silence(1))
+    assert (final.status, final.text, final.reason) == ("match", "hello", "outage")
+
+
+@pytest.mark.parametrize(("gap", "status"), [(0.08, "match"), (1, "no-match"), (3, "no-match")])
+def test_words_beside_a_gap_are_no_other_grammars_answer(gap, status):
+    (final,) = through_a_gap(gap, silence(3), grammar=["dictation", "hello"])
+    assert (final.status, final.text) == (status, "hello")
+
+
+def test_nor_is_the_rest_of_an_answer():
+    with using(Scripted(one_word)):
+        recognizer = Recognizer(DICTATION, grammar=["dictation", "hello"])
+    recognizer.begin_amid()
+    events = recognizer.push(np.concatenate([SPEECH, silence(3), SPEECH])) + recognizer.finish()
+    assert [event.status for event in events if event.type == "final"] == ["no-match", "match"]
+
+
+def test_the_default_model_finds_the_speech_too():
+    (final,), (request,) = dictate(np.concatenate([silence(3), SPEECH, silence(3)]), model="english")
+    assert final.text == "hello"
+    assert np.square(request.audio.samples).sum() == pytest.approx(np.square(SPEECH).sum(), rel=1e-3)
+
+
 def test_events_keep_their_order_and_a_stream_waits_when_it_is_far_ahead():
     with using(large := Scripted()):
         session = Session(DICTATION)

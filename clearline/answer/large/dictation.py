@@ -5,11 +5,13 @@ from functools import partial
 import numpy as np
 
 from clearline.acoustic.interface import Scores, Topology
+from clearline.answer.decoder import OUTAGE_MS
 from clearline.answer.large.consulting import Consultant
 from clearline.answer.large.interface import Promise, Reply, Request
 from clearline.answer.meter import LEVEL, SILENT
 from clearline.errors import ClearlineError
 from clearline.grammar import Grammar
+from clearline.grammar.builtins.dictation import LAST_RESORT
 from clearline.options import Options
 from clearline.results import Event, Final, Partial, Reason, SpeechStart, Word
 from clearline.units import RATE, Floats, Mask
@@ -22,6 +24,7 @@ _LEAST_SPEECH_MS = 120
 _LONG_MS, _BREATH_MS = 10_000, 240  # a piece this long ends at a pause this short
 _LONGEST_MS, _CUT_WITHIN_MS = 20_000, 5000  # and one this long, at its last seconds' quietest moment
 _QUIET_MS = 160
+_WORD_MS = 240  # a gap this long could hide one
 
 
 def speech_frames(values: Floats, topology: Topology) -> Mask:
@@ -32,7 +35,10 @@ def speech_frames(values: Floats, topology: Topology) -> Mask:
 
 
 class Dictation:
-    """Stands in for a `Decoder`. Frames count from the stream's sample `first`, whose time is `origin`."""
+    """Stands in for a `Decoder`. Frames count from the stream's sample `first`, whose time is `origin`.
+
+    `cut_short` says that the stream begins amid an answer.
+    """
 
     def __init__(
         self,
@@ -42,12 +48,15 @@ class Dictation:
         grammar: Grammar,
         consultant: Consultant,
         first: int,
+        cut_short: bool = False,
     ) -> None:
         self.grammar = grammar
         self._topology, self._options, self._origin = topology, options, origin
         self._consultant, self._first, self._frames = consultant, first, topology.frames
         self.caller = (SILENT, 0.0)
         self._frame = self._deaf_until = 0
+        self._gap = 0  # frames of unbroken loss
+        self._broken = 0 if cut_short else -_NEVER  # the last frame at which words may have gone missing
         self._deadline = _NEVER
         self._answered = self._timing = False
         self._start = 0  # of the audio that no request has held
@@ -77,8 +86,10 @@ class Dictation:
     @property
     def horizon(self) -> int:
         """A final needs more than this many new samples."""
-        due = self._last + self._frames(self._options.incomplete_ms) if self._began >= 0 else self._deadline
-        return (due - self._frame - 1) * self._topology.step
+        frames, ahead = self._frames, self._deadline - self._frame
+        if self._began >= 0:
+            ahead = min(frames(self._options.incomplete_ms) - self._quiet, frames(OUTAGE_MS) - self._gap)
+        return (ahead - 1) * self._topology.step
 
     def active(self) -> Mask:
         return np.ones(self._topology.states, np.bool_)
@@ -88,8 +99,12 @@ class Dictation:
         speech = speech_frames(scores.values, self._topology) & (scores.lost < 1)
         # A gap is as silent as a pause, but no place to cut.
         levels = np.where(scores.lost > 0, 0, sound[:, LEVEL])
-        for is_speech, level in zip(speech.tolist(), levels.tolist(), strict=True):
+        lost = (scores.lost > 0.5).tolist()
+        for is_speech, is_lost, level in zip(speech.tolist(), lost, levels.tolist(), strict=True):
             self._frame += 1
+            self._gap, self._quiet = (self._gap + 1, self._quiet) if is_lost else (0, self._quiet + 1)
+            if self._gap >= self._frames(_WORD_MS):
+                self._broken = self._frame
             self._levels.append(level)
             if is_speech and self._frame > self._deaf_until:
                 events += self._hear_speech()
@@ -105,6 +120,7 @@ class Dictation:
     def _restart(self) -> None:
         self._began = self._onset = -1  # of the answer, and of the piece
         self._spoken, self._last = 0, self._frame
+        self._quiet = 0  # frames of silence that were heard since then
         self._words: list[Word] = []
         self._latest: Promise | None = None
 
@@ -112,7 +128,7 @@ class Dictation:
         return round(self._origin + frame * self._topology.step / RATE, 3)
 
     def _hear_speech(self) -> list[Event]:
-        self._spoken, self._last = self._spoken + 1, self._frame
+        self._spoken, self._last, self._quiet = self._spoken + 1, self._frame, 0
         if self._onset < 0:
             self._onset = self._frame - 1
         if self._began >= 0 or self._spoken < self._frames(_LEAST_SPEECH_MS):
@@ -121,11 +137,11 @@ class Dictation:
         return [SpeechStart(time=self._time(self._began))]
 
     def _look(self) -> list[Event]:
-        frames, options, quiet = self._frames, self._options, self._frame - self._last
+        frames, options, quiet = self._frames, self._options, self._quiet
         if self._onset < 0:
             self._drop(self._frame - frames(_MARGIN_MS))
         if self._began < 0:
-            if self._onset >= 0 and quiet >= frames(_MARGIN_MS):
+            if self._onset >= 0 and self._frame - self._last >= frames(_MARGIN_MS):
                 self._restart()
             if self._frame < self._deadline:
                 return []
@@ -133,6 +149,8 @@ class Dictation:
             return [Final(status="no-input", reason="no-input", time=self._time(self._frame))]
         if quiet >= frames(options.incomplete_ms):
             return self._conclude("silence", self._time(self._frame))
+        if self._gap >= frames(OUTAGE_MS):
+            return self._conclude("outage", self._time(self._frame))
         over = self._frame - self._began - frames(options.max_speech_ms)
         paused = quiet >= frames(_BREATH_MS)
         if over >= (0 if paused else frames(_CUT_WITHIN_MS) // 2):
@@ -171,9 +189,11 @@ class Dictation:
         events = self._send(end) if self._onset >= 0 else []
         assert self._latest
         final = Final(status="no-match", reason=reason, time=time, large_model="answered")
-        events.append(
-            self._consultant.hold(final, self._latest, partial(_final, self.grammar, self._words, final))
-        )
+        if reason == "max-speech":
+            self._broken = self._frame
+        whole = self._broken < self._began - self._frames(self._options.incomplete_ms)
+        settle = partial(_final, self.grammar, self._words, final, whole)
+        events.append(self._consultant.hold(final, self._latest, settle))
         onset, self._answered = self._onset, True
         self._restart()
         if onset >= 0:  # the cap fell in running speech, so what followed the cut starts the next answer
@@ -192,10 +212,12 @@ def _add_words(words: list[Word], origin: float, reply: Reply | None) -> list[Ev
     return [Partial(text=" ".join(word.word for word in words))] if reply.words else []
 
 
-def _final(grammar: Grammar, words: list[Word], final: Final, _: Reply | None) -> list[Event]:
+def _final(grammar: Grammar, words: list[Word], final: Final, whole: bool, _: Reply | None) -> list[Event]:
     """The words' confidences are the large model's own and not calibrated, so no threshold applies."""
-    if meaning := grammar.meaning(said := [word.word for word in words]):
-        final.status, final.words, final.text = "match", words, " ".join(said)
-        final.value, final.grammar = meaning.value, meaning.grammar
+    meaning = grammar.meaning(said := [word.word for word in words])
+    final.words, final.text = words, " ".join(said)
+    # Part of a text is worth having, but part of a PIN must not pass for the other grammar's answer.
+    if meaning and (whole or meaning.cost >= LAST_RESORT):
+        final.status, final.value, final.grammar = "match", meaning.value, meaning.grammar
         final.confidence = round(sum(word.confidence for word in words) / len(words), 6)
     return [final]

@@ -8,7 +8,7 @@ from clearline.grammar.builtins.parameters import Parameters
 from clearline.grammar.language import Meaning
 from clearline.grammar.rules import Choice
 
-_LAST_RESORT = 1000.0  # so that any other active grammar that the words fit wins
+LAST_RESORT = 1000.0  # so that any other active grammar that the words fit wins
 
 
 class Dictation(Builtin):
@@ -19,7 +19,7 @@ class Dictation(Builtin):
         super().__init__(Forms(Choice(((GARBAGE, 0.0),))))
 
     def interpret(self, tags: Tags) -> Meaning:
-        return Meaning(" ".join(tags), cost=_LAST_RESORT)
+        return Meaning(" ".join(tags), cost=LAST_RESORT)
 
     def read(self, words: Sequence[str]) -> Meaning | None:
         return self.interpret(tuple(words)) if words else None
