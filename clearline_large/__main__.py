@@ -1,6 +1,7 @@
 """The large model's process: `python -m clearline_large NAME SOCKET SPARE_CORES`, which `Pool` starts."""
 
 import os
+import signal
 import socket
 import sys
 import threading
@@ -13,6 +14,11 @@ _BACKLOG = 1024
 
 
 def main(name: str, address: str, spare: str) -> None:
+    # A service manager sends this to every process, and calls that drain still need us.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    # The parent reads one line of our output, so what libraries print must go elsewhere.
+    report = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     threading.Thread(target=_follow_parent, args=(Path(address),), daemon=True).start()
     try:
         from clearline_large.engine import Engine
@@ -22,10 +28,10 @@ def main(name: str, address: str, spare: str) -> None:
         Path(address).unlink(missing_ok=True)
         listener = socket.create_server(address, family=socket.AF_UNIX, backlog=_BACKLOG)
     except Exception as error:
-        print(str(error).strip().partition("\n")[0] or type(error).__name__, flush=True)
+        print(str(error).strip().partition("\n")[0] or type(error).__name__, file=report, flush=True)
         return
     threading.Thread(target=worker.accept, args=(listener,), daemon=True).start()
-    print(READY, flush=True)
+    print(READY, file=report, flush=True)
     worker.run()
 
 

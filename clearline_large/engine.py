@@ -25,6 +25,15 @@ class Engine:
         cores = len(os.sched_getaffinity(0)) if psutil.LINUX else os.cpu_count() or 1
         torch.set_num_threads(max(1, min(psutil.cpu_count(logical=False) or cores, cores - spare_cores)))
         transformers.logging.set_verbosity_error()
+        try:
+            self._load(name, precision or fastest())
+        except AttributeError:
+            # Some networks, such as WavLM, reach for a layer's weights, which one in 8 bits does not show.
+            if (precision or fastest()) != "int8":
+                raise
+            self._load(name, "float32")
+
+    def _load(self, name: str, precision: Precision) -> None:
         self._network, report = transformers.AutoModelForCTC.from_pretrained(
             name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
         )
@@ -34,7 +43,7 @@ class Engine:
         self.extractor = processor.feature_extractor
         config = self._network.config
         self.tokens = Tokens.of(processor.tokenizer, config.vocab_size, config.pad_token_id)
-        self.precision = precision or fastest()
+        self.precision = precision
         convert(self._network.eval(), self.precision)
         self.speed, self.batch_seconds = _GPU if self.precision == "cuda" else _CPU
         if not is_log_mel(self.extractor):

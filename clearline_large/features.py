@@ -12,7 +12,7 @@ from clearline.units import RATE, Audio, Floats, Mask
 
 _LEAST_SAMPLES = RATE // 4  # the first layers need this many
 DAMAGED = 0.7  # of a frame's window
-_LONGEST_BRIDGE = 3  # frames
+LONGEST_BRIDGE = 3  # frames
 _HIGHEST_HZ = 3950
 _FLOOR = 2.0**-24
 
@@ -73,7 +73,7 @@ def scale(values: Floats, good: Mask) -> tuple[Floats, Floats]:
     return own.mean(axis=0), own.std(axis=0) + 1e-5
 
 
-def bridged(values: Floats, heard: Mask, longest: float = _LONGEST_BRIDGE) -> Floats:
+def bridged(values: Floats, heard: Mask, longest: float = LONGEST_BRIDGE) -> Floats:
     """Draw a line across short gaps, and leave long ones at the mean.
 
     The model was trained with stretches masked to the mean, and fills them better than a line does.

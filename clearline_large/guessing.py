@@ -42,15 +42,13 @@ def _guesses(
     best = [token for token in path[np.diff(path, prepend=-1) != 0].tolist() if token != tokens.blank]
     # The last column is for GARBAGE.
     probabilities = np.column_stack((probabilities, probabilities.max(axis=1) * np.exp(-_GARBAGE_FRAME)))
-    unaided = _likelihood(probabilities, best, tokens.blank)
+    unaided = likelihood(probabilities, best, tokens.blank)
     found: dict[tuple[str, ...], Guess] = {}
     for automaton in filter(None, (question.automaton, _listing(question.texts) if question.texts else None)):
         spelled = _spell(tokens, automaton, [said.word for said in free], question.pronunciations)
         for said in _search(tokens, probabilities, automaton, spelled):
             own = [token for spelling, _, _ in said for token in spelling.tokens]
-            gap = (
-                unaided - _likelihood(probabilities, own, tokens.blank) + sum(one.cost for one, _, _ in said)
-            )
+            gap = unaided - likelihood(probabilities, own, tokens.blank) + sum(one.cost for one, _, _ in said)
             marks = [
                 Mark(one.word, start, end - 1, float(probabilities[start:end, one.tokens].max(axis=0).min()))
                 for one, start, end in said
@@ -117,7 +115,7 @@ def _search(
     ]
 
 
-def _likelihood(probabilities: Doubles, said: Sequence[int], blank: int) -> float:
+def likelihood(probabilities: Doubles, said: Sequence[int], blank: int) -> float:
     columns, optional = np.full(2 * len(said) + 1, blank, np.int32), np.zeros(2 * len(said) + 1, np.bool_)
     columns[1::2], optional[::2] = said, [True, *(a != b for a, b in pairwise(said)), True][: len(said) + 1]
     return float(likelihoods(probabilities, columns, optional, np.array([0, len(columns)], np.int32))[0])

@@ -20,6 +20,8 @@ from clearline.errors import ClearlineError
 READY = "ready"
 _MOST_REQUESTS = 256  # from one process at a time
 _RESTART_SECONDS = 2
+# A restart loads what is in the cache: the hub may be down by then, or hold other weights.
+_AGAIN = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
 
 
 class PoolClient:
@@ -72,7 +74,7 @@ class Pool:
     def __enter__(self) -> Self:
         self._folder = tempfile.TemporaryDirectory(prefix="clearline-large-")
         self.address = str(Path(self._folder.name) / "socket")
-        self._start(quiet=False)
+        self._start(again=False)
         try:
             assert self.process.stdout
             if (report := self.process.stdout.readline().strip()) != READY:
@@ -90,7 +92,7 @@ class Pool:
             self._stop()
         self._folder.cleanup()
 
-    def _start(self, quiet: bool) -> None:
+    def _start(self, again: bool) -> None:
         # A group of its own spares it the Ctrl-C that starts a drain. It ends when its input closes.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "clearline_large", self._name, self.address, str(self._spare)],
@@ -98,9 +100,7 @@ class Pool:
             stdout=subprocess.PIPE,
             text=True,
             process_group=0,
-            env=os.environ
-            | {"OPENBLAS_NUM_THREADS": "1"}
-            | ({"HF_HUB_DISABLE_PROGRESS_BARS": "1"} if quiet else {}),
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | (_AGAIN if again else {}),
         )
 
     def _stop(self) -> None:
@@ -113,4 +113,4 @@ class Pool:
                 if not self._closed.is_set():
                     logging.getLogger("clearline").warning("large-model-died")
                     self._stop()
-                    self._start(quiet=True)
+                    self._start(again=True)

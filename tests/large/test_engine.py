@@ -1,9 +1,14 @@
 """The large model's own process, piece by piece."""
 
+import json
+import pickle
+import socket
+import string
+
 import numpy as np
 import pytest
 
-from clearline.answer.large.interface import Request
+from clearline.answer.large.interface import Question, Request
 from clearline.units import Audio
 from clearline_large.tokens import Tokens
 from clearline_large.waiting import Waiting
@@ -42,8 +47,66 @@ def test_fast_arithmetic_and_batching_change_little(engines):
     [whole(SPEECH[:0]), whole(SPEECH[8000:8003]), whole(silence(1)), Audio(silence(1), np.ones(8000, bool))],
 )
 def test_next_to_nothing_gets_a_reply(engines, audio):
-    (reply,) = engines[0].hear([Request(audio, 1)])
+    (reply,) = engines[0].hear([Request(audio, 1, True, Question(None, [["yes"]], ""))])
     assert all(0 <= word.start < word.end and 0 < word.confidence <= 1 for word in reply.words)
+
+
+@pytest.mark.usefixtures("engines")
+@pytest.mark.parametrize("kind", ["Wav2Vec2", "WavLM"])
+def test_models_that_hear_the_waveform_load_too(kind, tmp_path):
+    import transformers
+
+    from clearline_large.engine import Engine
+
+    pieces = ["<pad>", "<unk>", "|", *string.ascii_uppercase]
+    (tmp_path / "vocab.json").write_text(json.dumps({piece: number for number, piece in enumerate(pieces)}))
+    tokenizer = transformers.Wav2Vec2CTCTokenizer(str(tmp_path / "vocab.json"))
+    transformers.Wav2Vec2Processor(transformers.Wav2Vec2FeatureExtractor(), tokenizer).save_pretrained(
+        tmp_path
+    )
+    sizes = {"hidden_size": 256, "intermediate_size": 256, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = getattr(transformers, f"{kind}Config")(vocab_size=len(pieces), conv_dim=[8] * 7, **sizes)
+    transformers.AutoModelForCTC.from_config(config).save_pretrained(tmp_path)
+    (reply,) = Engine(str(tmp_path), 999).hear([Request(whole(SPEECH), 1)])
+    assert reply.words and all(word.word.islower() for word in reply.words)
+
+
+class Layers:
+    """An engine with three layers, which does `meanwhile` in its first."""
+
+    speed, batch_seconds = 8, 30
+
+    def __init__(self, meanwhile):
+        self.meanwhile, self.done = [meanwhile], []
+
+    def between_layers(self, call):
+        self.pause = call
+
+    def hear(self, requests):
+        for _ in range(3):
+            self.pause()
+            self.done.append(requests[0].patience)
+            while self.meanwhile:
+                self.meanwhile.pop()()
+        return ["reply"] * len(requests)
+
+
+@pytest.mark.usefixtures("engines")
+@pytest.mark.parametrize(("hangs_up", "done"), [(False, [240, 1, 1, 1, 240, 240]), (True, [240, 1, 1, 1])])
+def test_a_batch_gives_way_to_a_caller_and_stops_when_nobody_waits(hangs_up, done, caplog):
+    from clearline_large.worker import Worker
+
+    (upload, its_link), (caller, link) = socket.socketpair(), socket.socketpair()
+
+    def meanwhile():
+        worker._waiting.offer(Request(whole(SPEECH), 1), link)
+        if hangs_up:
+            upload.close()
+
+    with upload, caller:
+        worker = Worker(engine := Layers(meanwhile))
+        worker._answer([(Request(whole(SPEECH), 240), its_link)])
+        assert engine.done == done and pickle.loads(caller.recv(100)) == "reply" and not caplog.records
 
 
 def test_repair_brings_features_nearer_to_the_clean_ones(engines):

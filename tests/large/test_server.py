@@ -89,6 +89,13 @@ def test_mrcp(server):
     assert is_free_text(asyncio.run(call()).value)
 
 
+def test_a_second_opinion_comes_from_the_pool_even_in_a_drain(server):
+    (pool,) = psutil.Process(server.pid).children()
+    pool.terminate()  # as a service manager does to every process
+    (result,) = upload(server, WAV, query="threshold=1").json()["results"]
+    assert [final["large_model"] for final in result["finals"]] == ["answered"]
+
+
 def test_when_the_pool_dies_grammars_go_on_and_dictation_is_busy(server):
     def pools():
         return psutil.Process(server.pid).children()
