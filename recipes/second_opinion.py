@@ -133,8 +133,8 @@ def report(tried: Sequence[Trial]) -> None:
         print("|", kind, "|", len(own), *(f"| {share:.1f}" for share in 100 * np.mean(own, axis=0)), "|")
     print("| Confidence when asked | Answers | Mean | Right |")
     for low, high in pairwise(BINS):
-        own = [pair for pair in curve if low <= pair[0] < high]
-        print(f"| {low} to {high} |", len(own), *(f"| {mean:.2f}" for mean in np.mean(own, axis=0)), "|")
+        if own := [pair for pair in curve if low <= pair[0] < high]:
+            print(f"| {low} to {high} |", len(own), *(f"| {mean:.2f}" for mean in np.mean(own, axis=0)), "|")
 
 
 def write(weights: Doubles) -> None:
@@ -153,8 +153,8 @@ def main(name: str, cache: Path, manifests: list[Path]) -> None:
     tried = [
         t for take in pickle.loads(cache.read_bytes()) for t in trials(model, engine.tokens, Take(*take))
     ]
-    report(tried)
     write(fit(tried))
+    report(tried)
 
 
 if __name__ == "__main__":
