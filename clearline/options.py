@@ -54,6 +54,11 @@ def gathered(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     return {**dict(listed), **({"grammar": grammars} if grammars else {})}
 
 
+def options_among(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Ours, of parameters that also hold another protocol's."""
+    return {name: value for name, value in values.items() if name in Options.model_fields}
+
+
 def validated(kind: type[Settings], values: Mapping[str, object]) -> Settings:
     """Build a settings model from a user's values, or raise one line that names the first bad one."""
     try:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clearline.acoustic.interface import AcousticModel
 from clearline.acoustic.loading import BUNDLED, load_model
 from clearline.errors import ClearlineError
-from clearline.options import Options, validated
+from clearline.options import Options, options_among, validated
 from clearline_server.settings import Settings
 
 # Clients that know of no grammars expect any words, a sentence at a time.
@@ -23,6 +23,13 @@ class Catalogue:
         sources = {name: name for name in BUNDLED} | dict(entry.split("=", 1) for entry in settings.load)
         self.models = {name: load_model(source) for name, source in sources.items()}
         self._dictates = bool(settings.large_model)
+
+    def ours(self, values: Mapping[str, object]) -> dict[str, object]:
+        """Our options among another service's parameters, whose `model` may well be one of its own."""
+        options = options_among(values)
+        if options.get("model") not in self.models:
+            options.pop("model", None)
+        return options
 
     def or_dictation(self, values: Mapping[str, object]) -> Mapping[str, object]:
         """With no grammar, and a large model, these options ask for dictation."""

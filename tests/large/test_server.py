@@ -3,6 +3,7 @@
 import asyncio
 import json
 from pathlib import Path
+from urllib.parse import urlencode
 
 import psutil
 import pytest
@@ -66,14 +67,17 @@ def test_vosk_and_openai_dictate_unless_given_a_grammar(server):
     assert vosk("grammar=digits") == openai(grammar="digits") == SAMPLE_TEXT
 
 
-def test_deepgram_and_jambonz(server):
-    path = f"/v1/listen?{DICTATE}"
+@pytest.mark.parametrize("options", [{}, {"grammar": "dictation"}, {"grammar": "digits"}])
+def test_deepgram_and_jambonz_dictate_unless_given_another_grammar(server, options):
+    options = options | {"model": "neural"}
+    path = f"/v1/listen?{urlencode(options)}"
     live = converse(server, [PCM, '{"type": "CloseStream"}'], f"{path}&encoding=linear16&sample_rate=8000")
     recorded = http.post(server.http + path, content=WAV).json()["results"]["channels"][0]
-    start = json.dumps({"type": "start", "options": {"grammar": "dictation"}})
+    start = json.dumps({"type": "start", "options": options})
     (jambonz,) = converse(server, [start, PCM, '{"type": "stop"}'], "/jambonz")
     for result in (of_type(live, "Results")[-1]["channel"], recorded, jambonz):
-        assert is_free_text(result["alternatives"][0]["transcript"])
+        text = result["alternatives"][0]["transcript"]
+        assert text == SAMPLE_TEXT if options.get("grammar") == "digits" else is_free_text(text)
 
 
 def test_twilio(server, receiver):

@@ -8,7 +8,7 @@ from fastapi import APIRouter, WebSocket
 from pydantic import BaseModel, ConfigDict, Field
 
 from clearline.call.session import Session
-from clearline.options import Options, validated
+from clearline.options import options_among, validated
 from clearline.results import Error, Event, Final, Partial
 from clearline.units import RATE
 from clearline_server.access import JAMBONZ_PATH
@@ -66,7 +66,7 @@ class JambonzCall(SocketCall):
         # Beside ours, `options` holds jambonz's own, such as `callSid` and `hints`.
         values = self._connection.query | (self._given.options or {})
         self._wording = validated(Wording, values)
-        options = {name: value for name, value in values.items() if name in Options.model_fields}
+        options = self._service.catalogue.or_dictation(options_among(values))
         return Session(*await self._connection.choose(options))
 
     async def _read(self) -> None:

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from clearline.errors import ClearlineError
-from clearline.options import Options, gathered, validated
+from clearline.options import gathered, validated
 from clearline.results import Final, text_of
-from clearline_server.multipart import FILE_PART, Part, read_parts
+from clearline_server.multipart import FILE_PART, read_parts
 from clearline_server.problems import OPENAI_PATH, OpenAIRefusal
 from clearline_server.protocols.transcripts import UNCLEAR
 from clearline_server.schema import AUDIO_FILE, refusals, upload_operation
@@ -84,14 +84,10 @@ async def transcriptions(request: Request) -> Response:
         files = [part for part in parts if part.name == FILE_PART]
         if len(files) != 1:
             raise ClearlineError("bad-request", f"send exactly one part named {FILE_PART!r}")
-        form = _read_form([part for part in parts if part.name != FILE_PART])
-        model = {"model": form.model} if form.model in service.catalogue.models else {}
-        fields = gathered(
-            (name, part.text())
-            for part in parts
-            if (name := part.name.removesuffix("[]")) in Options.model_fields and name != "model"
-        )
-        given = model | fields | gathered(request.query_params.multi_items())
+        texts = [(part.name, part.text()) for part in parts if part.name != FILE_PART]
+        form = _read_form(texts)
+        fields = service.catalogue.ours(gathered((name.removesuffix("[]"), text) for name, text in texts))
+        given = fields | gathered(request.query_params.multi_items())
         choice = service.catalogue.choose(service.catalogue.or_dictation(given))
         (upload,) = await recognise_files(request, files, choice)
     if upload.problem:
@@ -109,8 +105,7 @@ def _unclear(rejected: Final) -> Final:
     return rejected.model_copy(update={"text": UNCLEAR, "words": [rejected.words[0].model_copy(update=span)]})
 
 
-def _read_form(parts: list[Part]) -> Form:
-    texts = [(part.name, part.text()) for part in parts]
+def _read_form(texts: list[tuple[str, str]]) -> Form:
     granularities = [text for name, text in texts if name in (_GRANULARITIES, _GRANULARITIES[:-2])]
     return validated(Form, dict(texts) | {_GRANULARITIES: granularities or ["segment"]})
 

@@ -47,10 +47,9 @@ def read_query(connection: HTTPConnection) -> tuple[Query, Choice]:
     if any(name == "redact" and value.lower() not in ("", "false") for name, value in pairs):
         raise ClearlineError("bad-option", "redact is not supported: transcripts hold all that is heard")
     query, catalogue = validated(Query, values), service_of(connection).catalogue
-    options = {name: value for name, value in values.items() if name in Options.model_fields}
-    if options.get("model") not in catalogue.models:
-        options.pop("model", None)
+    options = catalogue.ours(values)
     # These only lengthen our timers: LiveKit's default of 25 ms would cut a number at every breath.
     pause = max(query.endpointing if isinstance(query.endpointing, int) else 0, query.utterance_end_ms or 0)
-    timers = {name: pause for name in _TIMERS if pause > Options.model_fields[name].default}
-    return query, catalogue.choose(timers | options)
+    usual, acoustic = catalogue.choose(catalogue.or_dictation(options))
+    timers = {name: pause for name in _TIMERS if name not in options and pause > getattr(usual, name)}
+    return query, Choice(validated(Options, usual.model_dump(exclude_unset=True) | timers), acoustic)

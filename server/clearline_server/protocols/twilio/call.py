@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from clearline.call.session import Session
 from clearline.codecs.g711 import MU_LAW
 from clearline.errors import ClearlineError
-from clearline.options import Options, gathered, validated
+from clearline.options import gathered, options_among, validated
 from clearline.results import Error, Event, Final
 from clearline.units import RATE
 from clearline_server.access import KEY_PARAMETER, TWILIO_PATHS, key_of
@@ -87,13 +87,13 @@ class TwilioCall(SocketCall):
             (re.sub(r"^grammar\d$", "grammar", name), value)
             for name, value in sorted(start.parameters.items())
         ]
-        others = {name: value for name, value in named if name not in (*Options.model_fields, KEY_PARAMETER)}
+        options = options_among(gathered(named))
+        others = {name: value for name, value in named if name not in (*options, KEY_PARAMETER)}
         if len(str(others)) > _MOST_ECHOED:
             raise bad_message(f"your own parameters may hold {_MOST_ECHOED} characters in all")
         self._about["customParameters"] = others
         self._track, self._clock = start.track, Clock(trusts_chunks=len(start.tracks) < 2)
         self._once = validated(Behaviour, others).once
-        options = gathered(pair for pair in named if pair[0] in Options.model_fields)
         return Session(*await self._connection.choose(self._connection.query | options))
 
     async def _read(self) -> None:
