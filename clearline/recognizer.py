@@ -13,7 +13,7 @@ from clearline.acoustic.interface import AcousticModel, Scores
 from clearline.acoustic.loading import load_model
 from clearline.answer.large.consulting import Consultant
 from clearline.answer.large.interface import Promise, large_model
-from clearline.answer.meter import Meter
+from clearline.answer.meter import BLOCK, Meter, measure
 from clearline.answer.preparing import prepared
 from clearline.answer.question import Question
 from clearline.audio.samples import as_samples
@@ -138,6 +138,10 @@ class Recognizer:
     def begin_amid(self) -> None:
         """Before any audio, say that the caller is partway through an answer, whose rest is no whole one."""
         self._ask(afresh=False, amid=True)
+
+    def begin_after(self, samples: Floats) -> None:
+        """Before any audio, give what came just before it. An answer that began there is no whole one."""
+        self._question.begin_after(measure(np.array(samples[len(samples) % BLOCK :], np.float32)))
 
     def conclude(self) -> None:
         """Give the final that `end` would, and then ask the same question again."""

@@ -1,5 +1,6 @@
 """Telling the caller from the line: speech too faint to be theirs, and a voice cut off in mid-word."""
 
+import math
 from collections.abc import Iterable, Sequence
 from statistics import median
 
@@ -8,18 +9,25 @@ import numpy as np
 from clearline.acoustic.interface import Topology
 from clearline.answer.meter import BLOCK, LEVEL, SILENT, TAIL, VOICED, measure, voice_level
 from clearline.answer.readings import Span
-from clearline.units import Floats, Mask
+from clearline.units import RATE, Floats, Mask
 
 FAINT = 25.0  # decibels below the caller
 _REACH_MS = 200  # a word's own weak sounds lie this near to its loud ones
 _AROUND_MS = 80  # the loud part of a word may lie this far outside its span
 _STILL_SPEAKING, _ABOVE_BACKGROUND = 14.0, 8.0  # decibels below the caller, and above the line
+_SAME_VOICE = 10.0  # decibels by which one caller's words differ; a prompt's echo is fainter
 _SHORT = 0.6  # of the caller's usual word
 _RULED_OUT = -30.0  # nats
 
 
 def caller_level(sound: Floats, words: Iterable[Span]) -> float:
     return max((voice_level(sound[start:end]) for _, start, end in words), default=SILENT)
+
+
+def seconds_since_voice(blocks: Floats, level: float) -> float:
+    """From the last voice that could be a caller's of this level, to the end of the meter's blocks."""
+    theirs = np.flatnonzero((blocks[:, VOICED] > 0) & (blocks[:, LEVEL] > level - _SAME_VOICE))
+    return float(len(blocks) - 1 - theirs[-1]) * BLOCK / RATE if len(theirs) else math.inf
 
 
 def faint_frames(sound: Floats, paths: Sequence[Sequence[Span]], topology: Topology) -> Mask | None:

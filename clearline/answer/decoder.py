@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from clearline.acoustic.interface import Scores, Topology
-from clearline.answer.caller import FAINT, caller_level, cut_in_a_word
+from clearline.answer.caller import FAINT, caller_level, cut_in_a_word, seconds_since_voice
 from clearline.answer.decision import decide, written
 from clearline.answer.hearing import Hearing
 from clearline.answer.meter import SILENT
@@ -46,6 +46,7 @@ class Decoder:
         self._deaf_until = self._waited = 0
         self._answered = self._timing = False
         self.caller = (SILENT, 0.0)  # their level in the last answer that was accepted, and its time
+        self.earlier: Floats | None = None  # the meter's blocks for what came just before the stream
         self.review: Callable[[Final, Hearing, int], None] | None = None  # sees each whole answer
         self._restart(cut_short)
         if not options.hold_timers:
@@ -153,6 +154,13 @@ class Decoder:
         unchecked = self._topology.phones is not None and best.meaning.check == "none"
         return best.meaning.more > NO_ROOM or (brief and unchecked)
 
+    def _began_earlier(self, frame: int, level: float, complete: bool) -> bool:
+        """Whether the caller spoke before the stream, and has paused too briefly since to end an answer."""
+        if self.earlier is None:
+            return False
+        pause = seconds_since_voice(self.earlier, level) + self._time(frame) - self._origin
+        return 1000 * pause < (self._options.complete_ms if complete else self._options.incomplete_ms)
+
     def _has_words(self, progress: Progress) -> bool:
         return not progress.idle and bool(self._hearing.verdict().readings[0].words)
 
@@ -225,6 +233,8 @@ class Decoder:
         if self._cut_short and spans and spans[0].start < self._incomplete:
             whole = False
         level = caller_level(hearing.heard.sound, spans)
+        if meaning and spans and self._began_earlier(spans[0].start, level, meaning.complete):
+            whole = False
         # A whole answer far below the last one is the prompt's echo, or someone else's.
         if SILENT < level < self.caller[0] - _FORGETTING * (now - self.caller[1]) - FAINT:
             whole = False

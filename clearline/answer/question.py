@@ -56,6 +56,10 @@ class Question:
         """The first sample that a large model may still be asked about."""
         return self._first + self.speech.needed * self._step
 
+    def begin_after(self, blocks: Floats) -> None:
+        if isinstance(self.speech, Decoder):  # dictation has no whole answers
+            self.speech.earlier = blocks
+
     def start_timers(self, position: int) -> None:
         self.speech.start_timers(position - self._first)
 

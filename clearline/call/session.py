@@ -180,6 +180,10 @@ class Session:
         """Before any media, say that an earlier session left the caller partway through an answer."""
         self._recognizer.begin_amid()
 
+    def begin_after(self, samples: Floats) -> None:
+        """Before any media, and after `begin_amid`, give the audio that came just before the question."""
+        self._recognizer.begin_after(samples)
+
     def start_timers(self) -> None:
         """Start a no-input timer that `hold_timers` held."""
         if not self._ended:

@@ -7,6 +7,7 @@ import socket
 import weakref
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from clearline.audio.files import read_audio
@@ -92,6 +93,23 @@ def test_the_rest_of_a_cut_number_does_not_answer_the_next_question(with_server,
             return [(await call.recognize("digits", rest)).status for _ in range(2)]
 
     assert with_server(test) == ["no-match", "match"]
+
+
+@pytest.mark.parametrize(
+    ("gain", "pause", "status"),
+    [(1, 0, "no-match"), (1, 0.5, "no-match"), (1, 2.2, "match"), (0.1, 0, "match")],
+    ids=["straight on", "after a breath", "long before", "the prompt's echo"],
+)
+def test_an_answer_that_began_before_the_request_is_not_accepted_in_part(with_server, gain, pause, status):
+    early, rest = np.pad(gain * SPEECH[:17600], (0, int(pause * 8000))), SPEECH[17600:]
+
+    async def test(url, service):
+        async with mrcp_call(url, FAST) as call:
+            await call.request("SET-PARAMS", NEURAL)
+            await call.send(call._packetizer.push(early))
+            return [(await call.recognize("digits", rest)).status for _ in range(2)]
+
+    assert with_server(test) == [status, "match"]
 
 
 def test_a_full_server_refuses_and_a_vanished_caller_frees_its_place(with_server, monkeypatch):

@@ -3,17 +3,22 @@
 import asyncio
 from contextlib import suppress
 
+import numpy as np
 import pytest
 
 from clearline.errors import ClearlineError
 from clearline.grammar import compile_grammar
 from clearline.mrcp.framing import Headers, read_datagram
 from clearline.mrcp.message import MrcpMessage
+from clearline.mrcp.nlsml import read_interpretations
 from clearline.options import Options, validated
-from clearline.results import Final, SpeechStart
+from clearline.results import Alternative, Final, SpeechStart
 from clearline.rtp.dtmf import TelephoneEvent
 from clearline.rtp.packet import RtpPacket
-from clearline_server.protocols.mrcp.between import TypeAhead
+from clearline.rtp.payloads import PAYLOAD_TYPES
+from clearline_client import Sending
+from clearline_client.packetizer import Packetizer
+from clearline_server.protocols.mrcp.between import RecentAudio, TypeAhead
 from clearline_server.protocols.mrcp.channel import Channel
 from tests.mrcp.support import mutants
 
@@ -138,6 +143,14 @@ def test_queued_recognitions_run_until_one_fails(rig):
     assert not rig.running
 
 
+@pytest.mark.parametrize(("threshold", "listed"), [(0.5, ["1"]), (0.3, ["1", "9"]), (0, ["1", "9", "5"])])
+def test_the_n_best_list_holds_only_what_reaches_the_threshold(rig, threshold, listed):
+    others = [Alternative(text="", value=value, confidence=c) for value, c in {"9": 0.3, "5": 0.1}.items()]
+    rig.ask("RECOGNIZE", f"Confidence-Threshold: {threshold}\nN-Best-List-Length: 3\n{DIGITS}")
+    rig.hear(MATCH.model_copy(update={"confidence": 0.6, "alternatives": others}))
+    assert [one.value for one in read_interpretations(rig.sent[0].body)] == listed
+
+
 def test_cancelling_and_stopping(rig):
     rig.ask("RECOGNIZE", f"Cancel-If-Queue: true\n{DIGITS}")
     assert rig.ask("RECOGNIZE", DIGITS).state == "IN-PROGRESS"
@@ -159,6 +172,17 @@ def test_a_key_belongs_to_the_question_during_which_it_went_down():
     assert not any([passes(1, True, False), passes(2, False, False)])
     assert keys.take(since=1.5) == ["2"]
     assert [passes(2, True, True), passes(3, False, True)] == [False, True]
+
+
+@pytest.mark.parametrize("codec", ["pcma", "g722", "opus", "gsm"])
+def test_recent_audio_is_the_last_two_seconds_whatever_else_came(codec):
+    recent, sender = RecentAudio(), Packetizer(Sending(codec=codec))
+    tone = np.sin(np.arange(40_000, dtype=np.float32) / 4) / 4
+    for data, _ in [*sender.push(tone), *sender.press("1"), (b"\x80junk", 0)]:
+        recent.keep(data or b"", 0)
+    samples = recent.samples(PAYLOAD_TYPES, 0.5)
+    assert len(samples) == 20_000 and samples[8000:16000].std() > 0.1 and not samples[16000:].any()
+    assert not len(recent.samples(PAYLOAD_TYPES, 2.1))
 
 
 @pytest.mark.parametrize("rest", [PARTS, f"{LIST}\n\nbuiltin:grammar/digits?length=4\nsession:a"])

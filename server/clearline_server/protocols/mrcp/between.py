@@ -1,12 +1,17 @@
-"""Keys that are pressed between two recognitions, or held from one into the next."""
+"""Keys and speech that begin between two recognitions, or run on from one into the next."""
 
 from collections import deque
+from contextlib import suppress
+
+import numpy as np
 
 from clearline.errors import ClearlineError
 from clearline.rtp.packet import parse_packet
 from clearline.rtp.payloads import DTMF, PayloadTypes, read_media
+from clearline.units import RATE, Floats
 
 _MOST_KEYS = 64
+_KEPT_SECONDS, _KEPT_PACKETS, _LARGEST_KEPT = 2.0, 200, 2000
 
 
 class TypeAhead:
@@ -42,3 +47,33 @@ class TypeAhead:
         self._keys.clear()
         self._is_stale = True
         return keys
+
+
+class RecentAudio:
+    """The latest packets, which are decoded only when a recognition begins."""
+
+    def __init__(self) -> None:
+        self._packets: deque[tuple[float, bytes]] = deque(maxlen=_KEPT_PACKETS)
+
+    def keep(self, data: bytes, now: float) -> None:
+        if len(data) <= _LARGEST_KEPT:
+            self._packets.append((now, data))
+
+    def clear(self) -> None:
+        self._packets.clear()
+
+    def samples(self, types: PayloadTypes, now: float) -> Floats:
+        """Up to `now`, with silence since the last packet. Gaps before that are closed."""
+        codec, payloads, ticks, silent = None, deque[bytes](), 0, 0.0
+        for time, data in reversed(self._packets):
+            if now - time > _KEPT_SECONDS or (codec and ticks >= _KEPT_SECONDS * codec.clock):
+                break
+            with suppress(ClearlineError):
+                media = read_media(packet, types) if (packet := parse_packet(data)) else None
+                if media and media.codec and codec is None:
+                    codec, silent = media.codec, now - time
+                if media and codec and media.codec is codec:
+                    payloads.appendleft(media.packet.payload)
+                    ticks += media.ticks
+        heard = codec.decoder().decode(list(payloads)) if codec else np.zeros(0, np.float32)
+        return np.pad(heard, (0, max(round(silent * RATE), 0)))

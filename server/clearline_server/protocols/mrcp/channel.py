@@ -78,7 +78,8 @@ class Channel:
             headers = [("Input-Type", event.mode), ("Proxy-Sync-Id", secrets.token_hex(8))]
             self._line.send(request.event("START-OF-INPUT", IN_PROGRESS, headers))
         elif isinstance(event, Final):
-            self._line.send(completion(request, event, self._queue.popleft().grammars))
+            _, parameters, cited, _ = self._queue.popleft()
+            self._line.send(completion(request, _above(event, parameters["confidence-threshold"]), cited))
             if event.status == "match":
                 self._begin()
             else:
@@ -149,6 +150,12 @@ class Channel:
         self._line.send(request.reply(200, [(_ACTIVE, ",".join(map(str, stopped)))] if stopped else []))
         if was_running:
             self._begin()
+
+
+def _above(final: Final, threshold: float) -> Final:
+    """A platform takes every entry of an n-best list as a match."""
+    kept = [other for other in final.alternatives if other.confidence >= threshold]
+    return final.model_copy(update={"alternatives": kept})
 
 
 _Method = Callable[[Channel, MrcpMessage], Awaitable[None]]

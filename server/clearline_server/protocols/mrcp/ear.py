@@ -1,4 +1,4 @@
-"""A call's RTP port, and a `Session` for each recognition. Between two, its audio costs nothing."""
+"""A call's RTP port, and a `Session` for each recognition. Between two, its audio is not recognised."""
 
 import asyncio
 import math
@@ -12,7 +12,7 @@ from clearline.rtp.payloads import PayloadTypes
 from clearline_server.catalogue import Choice
 from clearline_server.logs import log_fault
 from clearline_server.problems import error_of
-from clearline_server.protocols.mrcp.between import TypeAhead
+from clearline_server.protocols.mrcp.between import RecentAudio, TypeAhead
 from clearline_server.scheduler import BULK_SAMPLES, Scheduler
 from clearline_server.udp import RtpPort
 
@@ -27,13 +27,14 @@ class Listening:
     ) -> None:
         self.session = session
         self.slowed = False
-        self.is_over = self.was_capped = False
+        self.is_over = self.was_capped = self.was_answered = False
         self._on_event, self._on_fault = on_event, on_fault
 
     def deliver(self, events: list[Event]) -> None:
         for event in events:
             if not self.is_over:
                 self.was_capped = isinstance(event, Final) and event.reason == "max-speech"
+                self.was_answered |= isinstance(event, Final) and event.status != "no-input"
                 self._on_event(event)
 
     def fail(self) -> None:
@@ -48,7 +49,7 @@ class Ear:
         self.heard_at = scheduler.now
         self.listening: Listening | None = None
         self._scheduler = scheduler
-        self._type_ahead = TypeAhead()
+        self._type_ahead, self._recent = TypeAhead(), RecentAudio()
         self._cut_at = -math.inf  # when a recognition last ended in the middle of an answer
         self._beating = ExitStack()
         self._catching_up: asyncio.Task[None] | None = None
@@ -64,6 +65,7 @@ class Ear:
         self.listening = Listening(Session(*choice, self._types), on_event, on_fault)
         if self._scheduler.now - self._cut_at < choice.options.incomplete_ms / 1000:
             self.listening.session.begin_amid()
+        self.listening.session.begin_after(self._recent.samples(self._types, self._scheduler.now))
         self._beating.enter_context(self._scheduler.beating(self.listening))
         for key in self._type_ahead.take(self._scheduler.now - ahead):
             self.listening.session.press(key)
@@ -79,6 +81,8 @@ class Ear:
             self.listening.is_over = True
             is_cut = self.listening.was_capped or self.listening.session.answering
             self._cut_at = self._scheduler.now if is_cut else -math.inf
+            if self.listening.was_answered:
+                self._recent.clear()  # that speech was its own
         if self._catching_up:
             self._catching_up.cancel()
         self.listening = self._catching_up = None
@@ -103,6 +107,7 @@ class Ear:
             return
         for packet in self.port.read(_DATAGRAMS_AT_ONCE):
             self.heard_at = now
+            self._recent.keep(packet, now)
             if self._type_ahead.passes(packet, self._types, now, live is not None) and live:
                 try:
                     live.session.receive(packet, now)
