@@ -1,6 +1,7 @@
 import json
 import time
 from hashlib import sha256
+from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -8,11 +9,15 @@ import pytest
 from deepgram import DeepgramClient, DeepgramClientEnvironment
 from deepgram.core.api_error import ApiError
 from deepgram.listen.v1.types import ListenV1Metadata, ListenV1Results
+from starlette.datastructures import QueryParams
 
 from clearline.audio.resampling import resample
 from clearline.codecs.g711 import MU_LAW
 from clearline.codecs.pcm import encode_pcm
 from clearline.sample import SAMPLE_TEXT
+from clearline_server.catalogue import Catalogue
+from clearline_server.protocols.deepgram.query import read_query
+from clearline_server.settings import Settings
 from tests.server.support import (
     KEY,
     SPEECH,
@@ -174,3 +179,19 @@ def test_multichannel_keeps_the_parties_apart_and_lists_silent_ones(server):
 def test_an_unreadable_file_names_its_cause(server):
     reply = post(server, b"not audio")
     assert (reply.status_code, reply.json()["err_code"]) == (400, "unreadable-audio")
+
+
+@pytest.mark.parametrize(
+    ("large_model", "query", "timers"),
+    [
+        ("", "endpointing=1500", (1500, 2000)),
+        ("any", "endpointing=25", (800, 800)),
+        ("any", "endpointing=1500", (1500, 1500)),
+        ("any", "endpointing=1500&complete_ms=300", (300, 1500)),
+    ],
+)
+def test_endpointing_lengthens_the_timers_that_apply(monkeypatch, large_model, query, timers):
+    service = SimpleNamespace(catalogue=Catalogue(Settings(large_model=large_model)))
+    monkeypatch.setattr("clearline_server.protocols.deepgram.query.service_of", lambda _: service)
+    options = read_query(SimpleNamespace(query_params=QueryParams(query)))[1].options
+    assert (options.complete_ms, options.incomplete_ms) == timers
