@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clearline.audio.files import read_audio, read_bytes
+from clearline.audio.files import read_audio, read_bytes, refuse_gzip
 from clearline.capture import is_capture
 from clearline.errors import ClearlineError
 from clearline.units import Doubles, Floats, Mask
@@ -68,6 +68,7 @@ def _read_trace(path: Path, track: int | None) -> Doubles:
         raise _bad_trace(f"{path}: trace_track chooses a stream of a capture, and this is not one")
     data = read_bytes(path)
     try:
+        refuse_gzip(data)
         if b"\0" in data:
             raise _bad_trace("not UTF-8 text; save it as UTF-8")
         return np.where(parse_trace(data.decode("utf-8-sig", errors="replace")), np.nan, 0)

@@ -140,4 +140,5 @@ def _by_ffmpeg(data: bytes, name: str, headerless: bool) -> Editable:
 
 
 def _cannot_write(cause: str) -> ClearlineError:
-    return ClearlineError("bad-option", f"{cause}; to convert it, name the copy {', '.join(WRITTEN)}")
+    how = f"to convert it, give the copy one of {', '.join(WRITTEN)} that is not the original's suffix"
+    return ClearlineError("bad-option", f"{cause}; {how}")

@@ -81,6 +81,12 @@ def is_headerless(data: bytes, name: str) -> bool:
     )
 
 
+def refuse_gzip(data: bytes) -> None:
+    """Captures are often saved so."""
+    if data.startswith(b"\x1f\x8b\x08"):
+        raise ClearlineError("unreadable-audio", "it is compressed: unpack it with gunzip")
+
+
 def decode_blocks(data: bytes, name: str) -> Blocks:
     if not data:
         raise ClearlineError("unreadable-audio", "the file is empty")
@@ -89,6 +95,7 @@ def decode_blocks(data: bytes, name: str) -> Blocks:
     if is_headerless(data, name):
         yield from READERS[PurePath(name).suffix.lower()](data)
         return
+    refuse_gzip(data)
     data, is_cut = mend(data)
     if data.startswith(_LIBSNDFILE_SIGNATURES) and (first := next(blocks := libsndfile_blocks(data), None)):
         yield first

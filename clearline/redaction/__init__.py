@@ -16,7 +16,7 @@ from clearline.audio.resampling import resample
 from clearline.errors import ClearlineError
 from clearline.keys import Press
 from clearline.options import Options
-from clearline.outputs import check_outputs, write_file
+from clearline.outputs import check_file_name, check_outputs, write_file
 from clearline.recognizer import BATCH_SAMPLES
 from clearline.redaction.spotting import Spotter, bridged, spans
 from clearline.tones.filter import ToneFilter
@@ -40,6 +40,7 @@ class Silence(BaseModel):
 def redact(source: Path, target: Path, model: str = "english") -> list[Silence]:
     """Save a copy of the recording with its numbers silenced, and say where they were."""
     check_outputs([target], [source])
+    check_file_name(target, "the copy")
     recording = open_editable(source, target.suffix)
     samples, rate = recording.samples, recording.rate
     channels = [resample(recording.channel(number), rate) for number in range(samples.shape[1])]

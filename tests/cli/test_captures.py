@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 
@@ -127,6 +128,7 @@ def test_a_stall_is_heard_as_a_server_would_hear_it(save):
         (captured([(-1, described("audio 50000 RTP/SAVP 0")), *CALL]), "SRTP"),
         (captured(numbered(bytes(170))), "it is SRTP"),
         (captured(CALL, frame=lambda packet: on_ethernet(packet)[:96]), "only the start of each packet"),
+        (gzip.compress(captured(CALL)), "gunzip"),
         (captured(CALL, linktype=127), "link type 127"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -134,6 +136,11 @@ def test_a_stall_is_heard_as_a_server_would_hear_it(save):
 def test_a_bad_capture_is_named(save, clearline, data, cause):
     status, out, err = clearline("transcribe", save(data), "--model", "neural")
     assert (status, out) == (1, "") and "call.pcap" in err and cause in err
+
+
+def test_a_compressed_capture_is_named_as_a_trace_too(save):
+    with pytest.raises(ClearlineError, match="gunzip"):
+        Channel(LinkSettings(trace=save(gzip.compress(captured(CALL))))).degrade(SPEECH)
 
 
 @pytest.mark.parametrize("writer", [{}, {"writer": pcapng.Writer}])

@@ -99,6 +99,7 @@ def test_what_cannot_be_done_is_refused_and_writes_nothing(tmp_path, clearline):
     (source := tmp_path / "in.wav").write_bytes(data := saved(DIGITS))
     for arguments, cause in (
         ([source, source], "is an input"),
+        ([source, tmp_path / "absent" / "out.wav"], "in an existing folder"),
         ([source, tmp_path / "out.mp3"], "must be named .wav"),
         ([source, tmp_path / "out.wav", "--model", "neural"], "hears any word"),
         ([__file__, tmp_path / "out.wav"], "not a readable audio file"),
