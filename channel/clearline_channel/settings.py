@@ -103,14 +103,16 @@ class LinkSettings(BaseModel):
     def loss_model(self) -> GilbertElliott:
         return _parse_gemodel(self.gemodel) if self.gemodel else GilbertElliott.of(self.loss, self.burst)
 
-    def refuse_idle_options(self) -> None:
+    def refuse_idle_options(self, *others: "LinkSettings") -> None:
         """An option given without its partner does nothing, and a tester would trust damage never done.
 
-        Not a validator, as a sweep or a condition may supply the partner later.
+        Not a validator, as a sweep or a condition may supply the partner later. So it is enough that one of
+        the `others`, which are the rest of the run's lines, has both.
         """
+        lines = [link.model_fields_set for link in (self, *others)]
         for partner, names in _PARTNERS.items():
             for name in self.model_fields_set.intersection(names):
-                if partner not in self.model_fields_set:
+                if not any({name, partner} <= line for line in lines):
                     given, needed = (f"--{option.replace('_', '-')}" for option in (name, partner))
                     raise ClearlineError("bad-option", f"{given} does nothing without {needed}")
 

@@ -58,7 +58,9 @@ def read_corpus(paths: Iterable[Path]) -> list[Utterance]:
 
 def _manifest(path: Path) -> Iterator[Utterance]:
     try:
-        lines = path.read_text("utf-8-sig").split("\n")
+        data = path.read_bytes()
+        # PowerShell saves UTF-16, and joining files leaves a byte order mark at the start of each.
+        lines = re.split(r"(?:\r\n?|\n)\ufeff?", data.decode(json.detect_encoding(data)))
     except OSError as error:
         raise ClearlineError("bad-corpus", f"{path}: {error.strerror}") from None
     except UnicodeError:
@@ -80,6 +82,8 @@ def _manifest(path: Path) -> Iterator[Utterance]:
         for key in ("audio_filepath", "text"):
             if not isinstance(row, dict) or not isinstance(row.get(key), str):
                 raise ClearlineError("bad-corpus", f'{where} needs "{key}", as a quoted string')
+        if row.get("offset"):  # as in NeMo's manifests, whose transcript is then of a part only
+            raise ClearlineError("bad-corpus", f'{where} has an "offset": save each part as its own file')
         name = row["audio_filepath"].strip().replace("\\", "/")
         speaker = "" if row.get("speaker") is None else str(row["speaker"]).strip()
         words, text = spoken_words(row["text"]), " ".join(row["text"].split())

@@ -23,6 +23,15 @@ def kept(samples):
     samples.tofile(f"{len(samples)}.f32")
     return ""
 
+def chatty(samples):
+    print("decoding")
+    return "41"
+
+def whisper(samples):
+    return {"text": "forty-one"}
+
+print("loading")
+
 def broken(samples, grammar):
     return "41" if len(samples) > 800 else grammar.missing
 """
@@ -73,6 +82,9 @@ def test_a_baseline_that_cannot_be_compared_never_passes(evaluate):
     Path("base.json").write_text(evaluate("good", "--json").out)
     status, _, err = evaluate("good", "--baseline", "base.json", "--condition", "mobile")
     assert status == 2 and "no result for 'python' on 'mobile'" in err
+    status, _, err = evaluate("good", "--baseline", "base.json", "--burst", 3)
+    assert status == 2 and "'loss=0.5' had burst=None, not 3" in err
+    assert evaluate("good", "--baseline", "base.json", "--seed", 1).status == 0
     write_audio(Path("new.wav"), np.zeros(900, np.float32))
     Path("m.jsonl").write_text('{"audio_filepath": "new.wav", "text": "41"}')
     status, _, err = evaluate("good", "--baseline", "base.json")
@@ -97,6 +109,22 @@ def test_an_engine_s_text_stays_text(evaluate):
     page = Path("r.html").read_text()
     assert "\x1b" not in out and ",'=1+1" in Path("f.csv").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "<audio" not in page
+
+
+def test_what_a_function_prints_stays_out_of_the_json(evaluate):
+    _, out, err = evaluate("chatty", "--json")
+    assert json.loads(out)["recordings"] == 20 and "loading" in err and "decoding" in err
+
+
+def test_a_function_s_wrong_result_is_named_without_its_words(evaluate):
+    status, _, err = evaluate("whisper")
+    assert status == 2 and "not this dict" in err and "forty" not in err
+
+
+def test_a_script_that_exits_as_it_loads_does_not_pass_the_build(evaluate):
+    Path("engines.py").write_text("raise SystemExit(0)")
+    status, _, err = evaluate("good", "--require", 90)
+    assert status == 2 and "cannot load" in err
 
 
 def test_the_player_has_what_the_engine_heard(evaluate):

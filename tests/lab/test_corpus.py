@@ -14,6 +14,8 @@ ROW = json.dumps({"audio_filepath": "audio/a.wav", "text": "four zero", "speaker
         ROW.encode(),
         f"\ufeff{ROW}\r\n\r\n".encode(),
         f"  {ROW}\r".encode(),
+        f"{ROW}\r\n".encode("utf-16"),
+        f"\ufeff\r\n\ufeff{ROW}".encode(),
         json.dumps({"audio_filepath": "audio\\a.wav", "text": " Four, 0.", "speaker": 7}).encode(),
     ],
 )
@@ -26,7 +28,8 @@ def test_manifests_as_people_save_them(tmp_path, saved):
 @pytest.mark.parametrize(
     ("saved", "cause"),
     [
-        (ROW.encode("utf-16"), "save the manifest as UTF-8"),
+        (ROW.replace("four", "café").encode("cp1252"), "save the manifest as UTF-8"),
+        (f'{ROW[:-1]}, "offset": 1.5}}'.encode(), 'line 1 has an "offset"'),
         (f"{ROW}\n{ROW[:-1]}".encode(), "line 2 is not one JSON object"),
         (b'{"audio_filepath": "a.wav", "text": 42}', 'line 1 needs "text", as a quoted string'),
         (b"[1]", 'needs "audio_filepath"'),

@@ -144,6 +144,21 @@ def test_hanging_up_or_nonsense_is_not_silence(listen, clip, kind, reply):
         run([open_engine(f"{kind}={listen(answer)}")], clip)
 
 
+@pytest.mark.parametrize("kind", ["vosk", "deepgram"])
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [("four one", "not a JSON"), ('{"said": "four one"}', "'said'"), ('{"error": "no model"}', "no model")],
+)
+def test_a_reply_in_another_format_is_described_without_its_words(listen, clip, kind, reply, cause):
+    def answer(connection):
+        connection.recv(), connection.recv()
+        connection.send(reply)
+
+    with pytest.raises(ClearlineError, match=cause) as raised:
+        run([open_engine(f"{kind}={listen(answer)}")], clip)
+    assert "four" not in raised.value.message
+
+
 def test_only_deepgram_s_final_results_count(listen, clip):
     def answer(connection):
         next(message for message in connection if isinstance(message, str))

@@ -82,7 +82,9 @@ def test_a_corpus_with_no_readable_audio_is_an_error(tmp_path):
 
 
 def test_conditions_and_sweeps_change_the_link_flags():
-    planned = plan_conditions(LinkSettings(burst=4), ["wifi", "loss=0.2, packet-ms=30"], ["snr_db=5,-5"])
+    planned = plan_conditions(
+        LinkSettings(burst=4, background="cafe.wav"), ["wifi", "loss=0.2, packet-ms=30"], ["snr_db=5,-5"]
+    )
     assert [(c.link.loss, c.link.burst, c.link.packet_ms, c.link.snr_db) for c in planned] == [
         (0.05, 4, 20, 10),
         (0.2, 4, 30, 10),
@@ -95,6 +97,19 @@ def test_loss_is_swept_unless_a_line_is_described():
     assert [c.link.loss for c in plan_conditions(LinkSettings(burst=3), [], [])][::3] == [0, 0.2, 0.5]
     (only,) = plan_conditions(LinkSettings(preset="mobile", loss=0.2), [], [])
     assert set(only.name.split(",")) == {"mobile", "loss=0.2"}
+
+
+@pytest.mark.parametrize(
+    ("base", "conditions", "sweeps"),
+    [({"noise_rate": 0.3}, [], []), ({}, ["burst=3", "loss=0.1"], []), ({}, [], ["snr_db=0,10"])],
+)
+def test_damage_that_would_never_be_done_is_refused(base, conditions, sweeps):
+    with pytest.raises(ClearlineError, match="does nothing without"):
+        plan_conditions(LinkSettings(**base), conditions, sweeps)
+
+
+def test_an_option_need_only_matter_on_one_line():
+    assert len(plan_conditions(LinkSettings(burst=3), ["clean", "loss=0.1"], [])) == 2
 
 
 def test_two_presets_are_not_blended():

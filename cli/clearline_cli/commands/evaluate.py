@@ -98,7 +98,7 @@ def command(
     recognisers = plan_methods(options, methods or [], [open_engine(e, timeout, api_key) for e in named])
     saved = gate.Baseline.read(baseline) if baseline else None
     if saved:
-        saved.require([line.name for line in lines], [method.name for method in recognisers])
+        saved.require(lines, [method.name for method in recognisers])
     files = {flag: path for flag, path in {"--html": html, "--csv": csv, "--junit": junit}.items() if path}
     for flag, path in files.items():
         check_file_name(path, flag)

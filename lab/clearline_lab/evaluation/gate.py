@@ -11,6 +11,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from pydantic import BaseModel
 
 from clearline.errors import ClearlineError
+from clearline_channel import LinkSettings
+from clearline_lab.evaluation.plan import Condition
 from clearline_lab.evaluation.summary import LETTERS, Evaluation, Result
 
 _FALSE_ALARMS = 0.05  # for a whole run, shared among its comparisons
@@ -28,10 +30,16 @@ class _Saved(BaseModel):
     decisions: str
 
 
+class _SavedLine(BaseModel):
+    name: str
+    link: LinkSettings
+
+
 class Baseline(BaseModel):
     """What a comparison needs of an earlier run's JSON."""
 
     digests: list[str]
+    conditions: list[_SavedLine]
     results: list[_Saved]
 
     @classmethod
@@ -47,13 +55,24 @@ class Baseline(BaseModel):
         saved = {result.method: result.decisions for result in self.results if result.condition == condition}
         return next(iter(saved.values())) if is_only_method and len(saved) == 1 else saved.get(method)
 
-    def require(self, conditions: Sequence[str], methods: Sequence[str]) -> None:
-        """A gate that compared nothing would pass for ever."""
-        for condition in conditions:
+    def require(self, conditions: Sequence[Condition], methods: Sequence[str]) -> None:
+        """A gate that compared nothing, or an easier line of the same name, would pass for ever."""
+        saved = {line.name: _damage(line.link) for line in self.conditions}
+        for name, link, _ in conditions:
             for method in methods:
-                if self.decisions(condition, method, len(methods) == 1) is None:
-                    message = f"the baseline has no result for {method!r} on {condition!r}: save it again"
+                if self.decisions(name, method, len(methods) == 1) is None:
+                    message = f"the baseline has no result for {method!r} on {name!r}: save it again"
                     raise ClearlineError("bad-option", message)
+            for setting, before in saved.get(name, {}).items():
+                if before != (now := _damage(link)[setting]):
+                    message = f"the baseline's {name!r} had {setting}={before}, not {now}: save it again"
+                    raise ClearlineError("bad-option", message)
+
+
+def _damage(link: LinkSettings) -> dict[str, object]:
+    """Another seed is a fair comparison, and files lie in other folders on other machines."""
+    settings = link.model_dump(exclude={"seed", "preset"})
+    return {name: value.name if isinstance(value, Path) else value for name, value in settings.items()}
 
 
 def check(evaluation: Evaluation, least: float | None, baseline: Baseline | None) -> list[Check]:

@@ -48,14 +48,15 @@ def plan_conditions(base: LinkSettings, conditions: Sequence[str], sweeps: Seque
 
     With neither, the base link is the one condition; or loss is swept, if the base names no damage.
     """
-    if not conditions and not sweeps:
-        if base.model_fields_set - {"seed", "burst"}:
-            return [Condition(_name_of(base), base)]
-        sweeps = [DEFAULT_SWEEP]
     planned = [_condition(base, text) for text in conditions]
     for sweep in sweeps:
         planned += _sweep(base, sweep)
+    if not planned:
+        is_described = base.model_fields_set - {"seed", "burst"}
+        planned = [Condition(_name_of(base), base)] if is_described else _sweep(base, DEFAULT_SWEEP)
     _refuse_repeats([condition.name for condition in planned])
+    for condition in planned:
+        condition.link.refuse_idle_options(*(other.link for other in planned))
     return planned
 
 

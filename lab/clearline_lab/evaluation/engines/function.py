@@ -6,8 +6,9 @@ import os
 import pkgutil
 import runpy
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
 from threading import Thread
@@ -17,7 +18,7 @@ from clearline.audio.files import within_full_scale
 from clearline.errors import ClearlineError
 from clearline.options import Options
 from clearline.units import Audio
-from clearline_lab.evaluation.engines.engine import Reply
+from clearline_lab.evaluation.engines.engine import Health, Outcome, Reply
 from clearline_lab.evaluation.engines.retrying import DEFAULT_TIMEOUT, FAULT, RetryingEngine
 
 
@@ -43,6 +44,10 @@ class Function(RetryingEngine):
     def _function(self) -> Callable[..., Any]:
         return _load(self._given) if isinstance(self._given, str) else self._given
 
+    def hear(self, audio: Sequence[Audio], options: Options, health: Health) -> Sequence[Outcome]:
+        with redirect_stdout(sys.stderr):  # what it prints must not get into `--json`
+            return super().hear(audio, options, health)
+
     async def ask(self, audio: Audio, options: Options) -> Reply:
         function, keywords = self._function, {"grammar": options.grammar} if self._takes_grammar else {}
         future: Future[Reply] = Future()
@@ -66,7 +71,8 @@ def _reply(returned: object) -> Reply:
             return Reply(text)
         case (str(text), SupportsFloat() as confidence) if 0 <= float(confidence) <= 1:
             return Reply(text, float(confidence))
-    raise TypeError(f"it must return text, or text and a confidence from 0 to 1, not {returned!r:.40}")
+    kind = type(returned).__name__  # its content may be the caller's words
+    raise TypeError(f"it must return text, or text and a confidence from 0 to 1, not this {kind}")
 
 
 @cache
@@ -77,11 +83,12 @@ def _load(name: str) -> Callable[..., Any]:
     is_file = source.endswith(".py")
     sys.path.append(os.path.dirname(source) if is_file else "")  # noqa: PTH120 (its neighbours)
     try:
-        function: Callable[..., Any] = (
-            runpy.run_path(source)[attribute] if is_file else pkgutil.resolve_name(name)
-        )
+        with redirect_stdout(sys.stderr):
+            function: Callable[..., Any] = (
+                runpy.run_path(source)[attribute] if is_file else pkgutil.resolve_name(name)
+            )
         inspect.signature(function)
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a script's own exit(0) would pass the build
         cause = f"{type(error).__name__}: {error}"
         raise ClearlineError("bad-option", f"cannot load python={name}: {cause}") from None
     return function

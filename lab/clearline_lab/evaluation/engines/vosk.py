@@ -10,7 +10,7 @@ from clearline.options import Options
 from clearline.units import RATE, Audio
 from clearline_lab.evaluation.engines.engine import Reply
 from clearline_lab.evaluation.engines.retrying import FAULT
-from clearline_lab.evaluation.engines.web import WebEngine, pcm_chunks
+from clearline_lab.evaluation.engines.web import WebEngine, outline, pcm_chunks
 
 
 class _Word(BaseModel):
@@ -39,7 +39,7 @@ class Vosk(WebEngine):
                 if result.text is not None:
                     results.append(result)
                 elif result.partial is None or isinstance(message, str):
-                    raise ClearlineError(FAULT, f"its reply holds no result: {data[:200]!r}")
+                    raise ClearlineError(FAULT, f"its reply holds no result: {outline(data)}")
         confidences = [word.conf for result in results for word in result.result if word.conf is not None]
         text = " ".join(result.text for result in results if result.text)
         return Reply(text, prod(confidences) if confidences else None)

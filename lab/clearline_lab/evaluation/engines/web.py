@@ -1,5 +1,6 @@
 """What the engines behind HTTP and WebSockets share: addresses, keys, and the meaning of refusals."""
 
+import json
 import os
 import re
 from collections.abc import AsyncIterator, Iterator
@@ -71,7 +72,22 @@ class WebEngine(RetryingEngine):
         try:
             return shape.model_validate_json(data)
         except ValidationError:
-            raise ClearlineError(FAULT, f"its reply is not in {self.kind}'s format: {data[:200]!r}") from None
+            raise ClearlineError(
+                FAULT, f"its reply is not in {self.kind}'s format: {outline(data)}"
+            ) from None
+
+
+def outline(reply: str | bytes) -> str:
+    """An error whole, and only the shape of any other reply, as callers' words must not reach a log."""
+    try:
+        fields = json.loads(reply)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        return "it is not a JSON object"
+    if fields.get("error") or str(fields.get("type")).lower() == "error":
+        return json.dumps(fields)
+    return f"its fields are {list(fields)}"
 
 
 def pcm_chunks(audio: Audio) -> Iterator[bytes]:
