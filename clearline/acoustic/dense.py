@@ -35,7 +35,7 @@ from clearline.vectors import (
 
 _LENGTH = 32_000.0
 _STEPS = 127
-_ROWS_AT_ONCE = 16 * ROWS  # these stay in a near cache while the weights pass by
+_ROWS_AT_ONCE = 96  # a multiple of ROWS; these stay in a near cache while the weights pass by
 
 
 class Dense:

@@ -27,7 +27,8 @@ _ARM_DOT = "+dotprod" in _FEATURES
 
 NARROW = np.int8 if _LANES > 4 or _ARM_DOT else np.int16  # what holds 8-bit inputs and weights
 STRIDE = 2  # groups of inputs in one turn of the loop
-ROWS, COLUMNS = 6, 32 if _LANES == 16 else 16  # so that the sums fit in the registers
+# The sums must fit in the registers, of which AVX2's way of summing needs many for itself.
+ROWS, COLUMNS = 4 if _LANES == 8 and not _VNNI else 6, 32 if _LANES == 16 else 16
 
 _INT = ir.IntType(32)
 _SUMS, _HALVES, _BYTES = (ir.VectorType(ir.IntType(32 // parts), parts * _LANES) for parts in (1, 2, 4))
