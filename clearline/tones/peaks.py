@@ -119,7 +119,8 @@ def is_in_a_series(power: Floats, frame: Any) -> bool:
 def _line(power: Floats, k: int) -> tuple[float, float]:
     """The frequency and height of the parabola through a peak's logarithms."""
     before, after = np.log((power[k - 1] + 1e-30) / power[k]), np.log((power[k + 1] + 1e-30) / power[k])
-    shift = 0.5 * (before - after) / min(before + after, -1e-6)
+    # The last bin may outdo the strongest that counts, and the parabola then peaks beyond the spectrum.
+    shift = min(0.5 * (before - after) / min(before + after, -1e-6), 1.0)
     return (k + shift) * BIN_HZ, power[k] * np.exp(0.25 * (after - before) * shift)
 
 

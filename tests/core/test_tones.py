@@ -208,3 +208,12 @@ def test_children_do_not_set_them_off(shared):
     for samples in (read_audio(utterance.path) for utterance in corpus):
         left, keys = filtered(samples)
         assert not keys and np.array_equal(left, samples)
+
+
+@pytest.mark.parametrize("hertz", [3900, 3950, 3983])
+def test_lines_at_the_top_of_the_band_are_placed_within_the_spectrum(hertz):
+    """Kernels index the spectrum by a tone's frequency, unchecked."""
+    for level in np.linspace(0.05, 0.5, 46):
+        samples, tones = np.float32(tone((hertz, 4000), 0.3, levels=(0.2, level))), ToneFilter()
+        tones.push(Audio(samples, np.zeros(len(samples), bool)))
+        assert 3800 < tones._frames["hz"].max() <= 4000 and np.isfinite(tones._frames["power"]).all()
