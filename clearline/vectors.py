@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, errors
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, models, register_model
 from numpy.typing import NDArray
@@ -80,8 +80,15 @@ def _place(context: Any, code: Any, signature: Any, values: Any) -> Any:
     return code.bitcast(item, ir.VectorType(context.get_data_type(kind.dtype), LANES).as_pointer())
 
 
+def _require_rows(array: Any) -> None:
+    """Any other array would give wrong numbers, and no error."""
+    if array.layout != "C" or array.dtype not in (types.float32, types.int8, types.int16, types.int32):
+        raise errors.TypingError(f"vectors need float32 or signed integers in C order, not {array}")
+
+
 def _load(_: Any, array: Any, index: Any) -> Any:
     """load(array, (row, column)): the items from there on, which may be floats or signed integers."""
+    _require_rows(array)
 
     def generate(context: Any, code: Any, signature: Any, values: Any) -> Any:
         items = code.load(_place(context, code, signature, values), align=1)
@@ -92,6 +99,7 @@ def _load(_: Any, array: Any, index: Any) -> Any:
 
 def _store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     """store(array, (row, column), vector). For an array of integers, its numbers must be whole and fit."""
+    _require_rows(array)
 
     def generate(context: Any, code: Any, signature: Any, values: Any) -> None:
         place, items = _place(context, code, signature, values), values[2]

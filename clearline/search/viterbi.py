@@ -42,6 +42,8 @@ class Progress(NamedTuple):
 
 class Search:
     def __init__(self, graph: Graph, limits: Limits) -> None:
+        if not 0 < limits.kept <= limits.kept_between:  # the kernel's room rests on this
+            raise ValueError("a state must keep a token, and no more than a junction does")
         self.graph, self._limits = graph, limits
         rest = graph.columns.rest
         self._rules = np.array(

@@ -117,3 +117,9 @@ def test_a_chain_sums_and_aligns_as_counting_every_path_does(seed):
     assert found == pytest.approx(np.log(sum(paths.values())) if paths else IMPOSSIBLE)
     if paths:
         assert paths[tuple(align(probabilities, columns, optional))] == pytest.approx(max(paths.values()))
+
+
+@pytest.mark.parametrize("kept", [0, 17])
+def test_limits_that_would_overrun_the_kernels_room_are_refused(kept):
+    with pytest.raises(ValueError, match="keep"):
+        Search(random_problem(0, 1)[0], UNPRUNED._replace(kept=kept))

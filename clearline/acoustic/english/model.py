@@ -39,6 +39,8 @@ class BothNetworks:
 
     def __init__(self, words: Network, phones: PhoneNetwork, speech: Mask) -> None:
         """`speech` says which word states are speech."""
+        if words.delay > self.delay:
+            raise ValueError("its whole-word network looks further ahead than its phone network")
         self.words, self.phones, self._speech = words, phones, speech.astype(np.float32)
 
     def new_memory(self) -> _Memories:
