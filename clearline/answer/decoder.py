@@ -41,7 +41,7 @@ class Decoder:
         self._complete, self._incomplete = map(topology.frames, (options.complete_ms, options.incomplete_ms))
         self._longest = topology.frames(options.max_speech_ms)
         self._hearing = Hearing(topology, listener, self._incomplete)
-        self._frame, self._partial, self._quiet = 0, "", 0.0
+        self._frame, self._partial = 0, ""
         self._deadline = _NEVER  # of the no-input timer
         self._deaf_until = self._waited = 0
         self._answered = self._timing = False
@@ -75,12 +75,13 @@ class Decoder:
 
     @property
     def horizon(self) -> int:
-        """A final needs more than this many new samples. Up to two frames may be in earlier stages.
+        """New samples that can wait without delaying a final. Up to two frames may be in earlier stages.
 
-        Amid speech the next look is no reason to hurry. Half the wait allows for a change of best path.
+        Amid speech the next look is no reason to hurry. Half the wait allows for a change of best path. A
+        greater change, or an outage, may bring a final sooner, so a driver still needs its own beat.
         """
         frames, look = self._hearing.frames, _NEVER
-        if self._speaking:
+        if self._speaking or self._stirred:
             silent = min(self._complete, self._incomplete) // 2 - int(self._quiet)
             look = max(self._look_at - frames, min(silent, self._began + self._longest - frames))
         return (min(look, self._deadline - self._frame) - 2) * self._topology.step
@@ -101,7 +102,7 @@ class Decoder:
             span, self._frame = slice(self._frame - first, stop - first), stop
             hearing.push(Scores(*(part[span] for part in scores)), sound[span])
             progress = hearing.progress()
-            self._quiet = progress.quiet
+            self._quiet, self._stirred = progress.quiet, progress.onset >= 0
             if progress.began >= 0 and not self._speaking:
                 events.append(self._begin(progress.began, progress.onset))
             if hearing.frames == self._look_at:
@@ -216,6 +217,8 @@ class Decoder:
     def _restart(self, cut_short: bool = False) -> None:
         self._hearing.restart()
         self._began, self._partial, self._cut_short = -1, "", cut_short
+        # The best path's silence, and whether it holds speech: a doubtful word starts only with its final.
+        self._quiet, self._stirred = 0.0, False
         self._look_at = min(self._complete, self._incomplete, self._longest)
 
     def _no_input(self, reason: Reason) -> Final:

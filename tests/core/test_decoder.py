@@ -286,3 +286,26 @@ def test_a_pause_after_a_valid_start_does_not_end_a_card():
     start = next(f"453914880343{last}" for last in range(10) if is_valid_card(f"453914880343{last}"))
     card = next(f"{start}12{last}" for last in range(10) if is_valid_card(f"{start}12{last}"))
     assert [final.value for final in finals(start, 2.6, card[13:], 3, grammar="card")] == [card]
+
+
+@pytest.mark.parametrize(
+    ("script", "options"),
+    [
+        (("1234", 3), {"grammar": "digits?length=4"}),
+        (("12", 0.6, "34", 3), {"complete_ms": 200, "incomplete_ms": 1000}),
+        (("1234567890", 3), {"max_speech_ms": 1000}),
+        ((1, {"five": 3, None: 0}, 3), {}),
+        ((3,), {"no_input_ms": 1000}),
+    ],
+)
+def test_waiting_for_the_horizon_delays_no_final(script, options):
+    def when(beat):
+        scores, found = frames(*script), []
+        recognizer = Recognizer(acoustic=Scripted(scores), **options)
+        for frame in range(len(scores.values)):
+            recognizer.feed(np.zeros(320, np.float32))
+            if frame % beat == 0 or recognizer.could_conclude():
+                found += [frame for event in advance([recognizer])[0] if isinstance(event, Final)]
+        return found
+
+    assert when(1) and all(when(beat) == when(1) for beat in (5, 6, 7))
