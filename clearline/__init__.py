@@ -1,4 +1,4 @@
-"""Speech recognition for digits and short answers over a bad line."""
+"""Speech recognition for callers' answers over a bad line."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

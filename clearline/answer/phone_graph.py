@@ -11,7 +11,6 @@ from clearline.grammar import GARBAGE, Grammar
 from clearline.grammar.lead_ins import HESITATIONS, LEAD_INS, NEGATIONS, SIGN_OFFS, STALLS
 from clearline.lexicon import pronounce
 from clearline.search.graph import ONCE, UNLABELLED, Arcs, Columns, Graph, expand
-from clearline.text import DIGIT_OF
 from clearline.units import Ints
 
 # Costs, in nats.
@@ -58,18 +57,14 @@ def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneG
         parts.append((at, at if to is None else np.full_like(at, to), numbers, np.full(len(at), cost)))
         words.extend(phrases)
 
-    def unexpected(phrases: Sequence[str]) -> list[str]:
-        """A digit, or a word that is an answer by itself, may never be skipped."""
-        return [p for p in phrases if not (grammar.expects(p) and (p in DIGIT_OF or grammar.meaning([p])))]
-
     loop([0], [stall for stall in STALLS if not grammar.meaning(stall.split())], 0, to=end)
     # These spoil an answer, so they must be heard and not passed over as other speech.
     loop([0, end], NEGATIONS, _NEGATION)
     own = len(words)
-    loop([0], unexpected(LEAD_INS), _ASIDE)
-    loop([end], unexpected(SIGN_OFFS), _ASIDE)
+    loop([0], grammar.skippable(LEAD_INS), _ASIDE)
+    loop([end], grammar.skippable(SIGN_OFFS), _ASIDE)
     # Callers hesitate where they have a choice.
-    loop(np.union1d([0], np.flatnonzero(fanout > 1)), unexpected(HESITATIONS), _HESITATION)
+    loop(np.union1d([0], np.flatnonzero(fanout > 1)), grammar.skippable(HESITATIONS), _HESITATION)
     loop(np.union1d([0, end], np.flatnonzero(fanout)), [OTHER_SPEECH], _OTHER_PHONE)
     if GARBAGE in automaton.numbers:
         after = np.unique(

@@ -43,6 +43,10 @@ class Grammar:
         """Whether the word is in the grammar, or is a digit where the grammar has digits."""
         return word in self.automaton.numbers or (self._has_digits and word in DIGIT_OF)
 
+    def skippable(self, phrases: Sequence[str]) -> list[str]:
+        """Those that may be passed over: never an expected digit, or a word that is an answer by itself."""
+        return [p for p in phrases if not (self.expects(p) and (p in DIGIT_OF or self.meaning([p])))]
+
     def require(self, vocabulary: Collection[str]) -> None:
         """Refuse a whole-word model that lacks a word that the user wrote, or cannot say a builtin."""
         for _, language in self._spoken:

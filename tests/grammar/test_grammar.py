@@ -113,3 +113,8 @@ def test_a_bad_grammar_names_its_fault(grammar, cause):
 def test_digits_need_a_model_with_digits():
     with pytest.raises(ClearlineError, match=r"needs the word 'zero'.*up, down"):
         compile_grammar("digits").require(["up", "down"])
+
+
+def test_a_digit_or_a_whole_answer_is_never_skippable():
+    assert compile_grammar("digits?length=4").skippable(["oh", "yes"]) == ["yes"]
+    assert compile_grammar("yes|the end").skippable(["oh", "yes", "the"]) == ["oh", "the"]
