@@ -34,6 +34,7 @@ class PhoneGraph(NamedTuple):
     spellings: list[Spelling]
     first_spelling: dict[str, int]  # of each word of the grammar
     end: int  # the node at which all whole answers meet
+    choice: float  # the log of how many words may follow a word, on average
 
 
 def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneGraph:
@@ -78,7 +79,9 @@ def phone_graph(grammar: Grammar, phones: Phones, pronunciations: str) -> PhoneG
     if GARBAGE in automaton.numbers:
         arcs.cost[arcs.spelling == firsts[words.index(GARBAGE)]] += GARBAGE_PHONE
     graph = expand(arcs, end + 1, [spelling.columns for spelling in spellings], _columns(phones))
-    return PhoneGraph(graph, spellings, dict(zip(automaton.words, firsts.tolist(), strict=False)), end)
+    choice = float(np.log(fanout[1:].sum() / np.count_nonzero(fanout[1:]))) if fanout[1:].any() else 0.0
+    first_spelling = dict(zip(automaton.words, firsts.tolist(), strict=False))
+    return PhoneGraph(graph, spellings, first_spelling, end, choice)
 
 
 def _labels(words: Sequence[str], own: int) -> Ints:

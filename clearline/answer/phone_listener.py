@@ -85,7 +85,7 @@ class PhoneListener:
         phones = PhoneScorer(heard.values, self._phones)
         words = WordScorer(heard.values, self._topology) if by_words else None
         sequences = [proposal.spellings for proposal in proposals]
-        sound, phone_scores, word_scores = fused(sequences, phones, words)
+        sound, phone_scores, word_scores = fused(sequences, phones, words, self._graph.choice)
         each = list(map(self._reading, proposals, (sound - sound.max()).tolist()))
         readings = merged(each)
         if not readings[0].words:

@@ -151,7 +151,7 @@ def test_training_on_keeps_the_words_order_and_the_calibration(corpus, tmp_path)
 
 
 def test_a_resumed_run_gives_the_same_bytes(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("clearline_lab.neural.train._CHECKPOINT_EVERY", 3)
+    monkeypatch.setattr("clearline_lab.neural.checkpoint._EVERY", 3)
     monkeypatch.setattr("clearline_lab.neural.batches._ECHO_SECONDS", 10)
     recipe, steps = NeuralRecipe(steps=8, **TINY), []
 
