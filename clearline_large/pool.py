@@ -100,7 +100,7 @@ class Pool:
             stdout=subprocess.PIPE,
             text=True,
             process_group=0,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"} | (_AGAIN if again else {}),
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **(_AGAIN if again else {})},
         )
 
     def _stop(self) -> None:

@@ -103,7 +103,7 @@ def expand(arcs: Arcs, nodes: int, spellings: Sequence[Sequence[int]], columns: 
     exits = (leaf, arcs.target, least[leaf] - arcs.cost + columns.leave[column[leaf]])
     keys = np.concatenate([2 * sources for sources, _, _ in moves] + [2 * leaf + 1])
     target = np.concatenate([targets for _, targets, _ in (*moves, exits)])
-    weight = np.concatenate([np.broadcast_to(w, len(sources)) for sources, _, w in (*moves, exits)])
+    weight = np.concatenate([np.full(len(sources), w) for sources, _, w in (*moves, exits)])
     arc = np.maximum(np.arange(len(leaf) - len(keys), len(leaf), dtype=np.int32), -1)
     first = np.cumsum(np.bincount(keys + 1, minlength=2 * len(column) + 1), dtype=np.int32)
     by_key = np.argsort(keys, kind="stable")

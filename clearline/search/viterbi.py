@@ -88,7 +88,8 @@ class Search:
         return [Hypothesis(token[_SCORE], token[_STATE], self._trace(token[_RECORD])) for token in best]
 
     def live_columns(self) -> Ints:
-        return self.graph.column[self._tokens["state"]]
+        columns: Ints = self.graph.column[self._tokens["state"]]
+        return columns
 
     def _trace(self, record: int) -> list[list[int]]:
         arcs: list[list[int]] = tokens.trace(self._records, record).tolist()

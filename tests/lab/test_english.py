@@ -46,11 +46,12 @@ def test_serving_computes_what_training_does(monkeypatch):
     assert errors().max() < 0.01
 
 
-def test_adapting_moves_only_the_phone_network_and_keeps_its_words(tmp_path):
+@pytest.mark.parametrize("more", [{}, {"dropout": 0.1, "agreement": 0.2}])
+def test_adapting_moves_only_the_phone_network_and_keeps_its_words(tmp_path, more):
     pytest.importorskip("torch", reason="needs the train extra")
     manifest, out = tmp_path / "calls.jsonl", tmp_path / "mine.safetensors"
     manifest.write_text(json.dumps({"audio_filepath": str(SAMPLE_PATH), "text": "4159 2608"}))
-    assert not train([manifest], out, EnglishRecipe(steps=2, batch_seconds=4, learning_rate=0.001))
+    assert not train([manifest], out, EnglishRecipe(steps=2, batch_seconds=4, learning_rate=0.001, **more))
     before, after = (ModelFile.read(path).tensors for path in (bundled_path("english"), out))
     for prefix, moved in (("phones", True), ("words", False), ("judge", False)):
         assert moved == any(

@@ -68,8 +68,13 @@ def test_silence_is_no_input_and_costs_nothing():
 
 
 def test_another_grammar_that_fits_the_words_wins():
-    (final,), _ = dictate(SPEECH, grammar=["dictation", "goodbye|Hello"])
+    (final,), _ = dictate(SPEECH, grammar=["dictation", "goodbye|Hello"], threshold=0.4)
     assert (final.value, final.grammar) == ("Hello", 1)
+
+
+def test_but_not_on_a_doubtful_word():
+    (final,), _ = dictate(SPEECH, grammar=["dictation", "goodbye|Hello"])
+    assert (final.status, final.text) == ("no-match", "hello")
 
 
 def test_the_large_model_is_told_what_was_lost():
@@ -99,13 +104,13 @@ def test_loss_is_no_pause_and_an_outage_is_named():
 
 @pytest.mark.parametrize(("gap", "status"), [(0.08, "match"), (1, "no-match"), (3, "no-match")])
 def test_words_beside_a_gap_are_no_other_grammars_answer(gap, status):
-    (final,) = through_a_gap(gap, silence(3), grammar=["dictation", "hello"])
+    (final,) = through_a_gap(gap, silence(3), grammar=["dictation", "hello"], threshold=0.4)
     assert (final.status, final.text) == (status, "hello")
 
 
 def test_nor_is_the_rest_of_an_answer():
     with using(Scripted(one_word)):
-        recognizer = Recognizer(DICTATION, grammar=["dictation", "hello"])
+        recognizer = Recognizer(DICTATION, grammar=["dictation", "hello"], threshold=0.4)
     recognizer.begin_amid()
     events = recognizer.push(np.concatenate([SPEECH, silence(3), SPEECH])) + recognizer.finish()
     assert [event.status for event in events if event.type == "final"] == ["no-match", "match"]

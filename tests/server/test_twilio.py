@@ -1,12 +1,14 @@
 import json
 import random
 from base64 import b64encode
+from contextlib import suppress
 from uuid import uuid4
 
 import numpy as np
 import pytest
 from starlette.testclient import TestClient
 from twilio.request_validator import RequestValidator
+from websockets.exceptions import ConnectionClosed
 
 from clearline.codecs.g711 import MU_LAW
 from clearline.errors import ClearlineError
@@ -22,7 +24,10 @@ from tests.server.support import (
     TWILIO_TOKEN,
     chunks,
     converse,
+    dial,
     refusal,
+    rest,
+    send,
     silence,
 )
 
@@ -102,9 +107,14 @@ def test_keys_answer(call):
 
 
 def test_once_closes_the_stream_after_the_first_final(strict, receiver):
-    messages = [*opening("once", once="true", no_input_ms="100"), *media(silence(2.02))]
-    assert converse(strict, messages, "/twilio", signed(strict)) == []
-    assert [final["status"] for final in receiver.about("once")] == ["no-input"]
+    *before, last = [*opening("once", once="true", no_input_ms="100"), *media(silence(1))]
+    with dial(strict, "/twilio", signed(strict)) as socket:
+        with suppress(ConnectionClosed):
+            send(socket, before)
+            assert [final["status"] for final in receiver.about("once")] == ["no-input"]
+            socket.send(last)  # Twilio's audio never pauses
+        assert rest(socket) == []
+    assert len(receiver.about("once")) == 1
 
 
 def test_an_error_goes_to_the_webhook(strict, receiver):

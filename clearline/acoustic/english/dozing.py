@@ -60,7 +60,7 @@ def phone_scores(
     network: PhoneNetwork, frames: Floats, steps: Ints, streams: Sequence[Dozing], speaking: Floats
 ) -> Floats:
     """`network.forward`, given the chance of speech that came with each step."""
-    quiet, heard, rows, ends = (speaking < _SURE).tolist(), [frames[:0]], [], [0]
+    quiet, heard, rows, ends = (speaking < _SURE).tolist(), [frames[:0]], list[int](), [0]
     for stream, count in zip(streams, steps.tolist(), strict=True):
         start, end = len(rows), len(rows) + count
         own, after = stream.choose(
@@ -68,5 +68,6 @@ def phone_scores(
         )
         rows += own
         ends.append(after)
-    scores = network.forward(np.concatenate(heard), np.diff(ends), [stream.memory for stream in streams])
+    counts = np.diff(ends).astype(np.int32)
+    scores = network.forward(np.concatenate(heard), counts, [stream.memory for stream in streams])
     return np.concatenate((scores, _BLANK)).take(rows, axis=0)

@@ -1,6 +1,7 @@
 """Free text. The streaming model only finds the speech, and the large one hears it a piece at a time."""
 
 from functools import partial
+from math import inf
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Dictation:
         self._consultant, self._first, self._frames = consultant, first, topology.frames
         self.caller = (SILENT, 0.0)
         self._frame = self._deaf_until = 0
-        self._gap = 0  # frames of unbroken loss
+        self._gap = self._quiet = 0  # frames of unbroken loss, and of silence heard since the last speech
         self._broken = 0 if cut_short else -_NEVER  # the last frame at which words may have gone missing
         self._deadline = _NEVER
         self._answered = self._timing = False
@@ -120,7 +121,7 @@ class Dictation:
     def _restart(self) -> None:
         self._began = self._onset = -1  # of the answer, and of the piece
         self._spoken, self._last = 0, self._frame
-        self._quiet = 0  # frames of silence that were heard since then
+        self._quiet = 0
         self._words: list[Word] = []
         self._latest: Promise | None = None
 
@@ -192,7 +193,7 @@ class Dictation:
         if reason == "max-speech":
             self._broken = self._frame
         whole = self._broken < self._began - self._frames(self._options.incomplete_ms)
-        settle = partial(_final, self.grammar, self._words, final, whole)
+        settle = partial(_final, self.grammar, self._words, final, self._options.threshold if whole else inf)
         events.append(self._consultant.hold(final, self._latest, settle))
         onset, self._answered = self._onset, True
         self._restart()
@@ -212,12 +213,12 @@ def _add_words(words: list[Word], origin: float, reply: Reply | None) -> list[Ev
     return [Partial(text=" ".join(word.word for word in words))] if reply.words else []
 
 
-def _final(grammar: Grammar, words: list[Word], final: Final, whole: bool, _: Reply | None) -> list[Event]:
-    """The words' confidences are the large model's own and not calibrated, so no threshold applies."""
+def _final(grammar: Grammar, words: list[Word], final: Final, least: float, _: Reply | None) -> list[Event]:
+    """Each word of another grammar's answer needs the confidence `least`. Free text needs none."""
     meaning = grammar.meaning(said := [word.word for word in words])
     final.words, final.text = words, " ".join(said)
     # Part of a text is worth having, but part of a PIN must not pass for the other grammar's answer.
-    if meaning and (whole or meaning.cost >= LAST_RESORT):
+    if meaning and (meaning.cost >= LAST_RESORT or min(word.confidence for word in words) >= least):
         final.status, final.value, final.grammar = "match", meaning.value, meaning.grammar
         final.confidence = round(sum(word.confidence for word in words) / len(words), 6)
     return [final]
