@@ -1,10 +1,10 @@
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 COPY requirements.lock /source/
 RUN python -m venv /opt/clearline && /opt/clearline/bin/pip install --no-cache-dir --requirement /source/requirements.lock
 COPY . /source
 RUN /opt/clearline/bin/pip install --no-cache-dir --no-deps /source && /opt/clearline/bin/pip check
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 COPY --from=build /opt/clearline /opt/clearline
 COPY clearline/sample/digits.wav /opt/sample.wav
 RUN useradd --create-home --uid 10001 clearline

@@ -30,7 +30,7 @@ check-agents: $(DEVELOPMENT)
 
 # The image's packages. Versions already in the file stay; `make lock LOCK_FLAGS=--upgrade` renews them.
 lock: $(DEVELOPMENT)
-	$(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.13 --python-platform linux \
+	$(BIN)/uv pip compile pyproject.toml --quiet --python-version 3.14 --python-platform linux \
 		--no-header --no-annotate --output-file requirements.lock $(LOCK_FLAGS)
 
 clean:

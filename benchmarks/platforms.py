@@ -111,7 +111,7 @@ async def live(server: ServerProcess, webhook_port: int, dialect: Dialect, calls
     scripts = [(call * RAMP_TICKS // calls, dialect.messages(call)) for call in range(calls)]
     cpu = clock()
     sockets = [await connect(server.ws + dialect.path, compression=None, proxy=None) for _ in scripts]
-    readers = asyncio.gather(*map(finals.read_socket, range(calls), sockets))
+    readers = asyncio.gather(*map(finals.read_socket, range(calls), sockets, strict=True))
     began = time.perf_counter()
     for tick in range(RAMP_TICKS + len(scripts[0][1])):
         await asyncio.sleep(began + tick * PACKET_SECONDS - time.perf_counter())

@@ -1,17 +1,15 @@
 """Audio that waits to be recognised, and what is to happen at points in it."""
 
 from collections import deque
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from clearline.units import Audio, Floats, Mask
 
-Mark = TypeVar("Mark")
 _NOTHING = Audio(np.zeros(0, np.float32), np.zeros(0, np.bool_))
 
 
-class Backlog(Generic[Mark]):
+class Backlog[Mark]:
     def __init__(self) -> None:
         self.fed = self.taken = 0  # samples so far
         self.marks: deque[tuple[int, Mark]] = deque()

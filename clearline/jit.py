@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -14,14 +14,12 @@ from numba.core import caching, codegen, compiler_lock, registry
 
 from clearline.collector import no_collection
 
-P = ParamSpec("P")
-R = TypeVar("R")
 # Everything in `fastmath` but the promise of no infinities, which scores of -inf would break.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz", "afn"}
 _SETTINGS = {"nogil": True, "error_model": "numpy", "fastmath": _REORDERING}
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
+def kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk where that is possible, and run without the GIL."""
     return cast(Callable[P, R], _Kernel(function))
 

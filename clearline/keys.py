@@ -16,7 +16,7 @@ class Press:
     key: str
     until: int  # the last sample at which it is known to be down; its source moves this on while it is held
     in_band: bool = False  # heard as a tone, not signalled
-    twin: "Press | None" = None  # the same press, by the other route
+    twin: Press | None = None  # the same press, by the other route
 
     @property
     def released(self) -> int:

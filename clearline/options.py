@@ -1,7 +1,7 @@
 """Recognition options: the same names as query parameters, command flags and keywords."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -10,7 +10,6 @@ from clearline.errors import ClearlineError
 Compensation = Literal["auto", "none", "fop", "afop", "frc", "frc-afop", "pmc", "declick"]
 Detector = Literal["noise", "likelihood", "hmm"]
 LONG_OPTIONS = ("grammar", "pronunciations")  # these may not fit in a URL
-Settings = TypeVar("Settings", bound=BaseModel)
 
 
 class Options(BaseModel):
@@ -59,7 +58,7 @@ def options_among(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name in Options.model_fields}
 
 
-def validated(kind: type[Settings], values: Mapping[str, object]) -> Settings:
+def validated[Settings: BaseModel](kind: type[Settings], values: Mapping[str, object]) -> Settings:
     """Build a settings model from a user's values, or raise one line that names the first bad one."""
     try:
         return kind.model_validate(values)

@@ -86,7 +86,7 @@ def _identity(path: Path) -> tuple[int, int] | Path:
     """The same for every link to a file, and for every spelling on a disk that ignores case."""
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return _real(path) if "\0" not in str(path) else path
     return status.st_dev, status.st_ino
 

@@ -91,7 +91,7 @@ class Transcript(BaseModel):
     finals: list[Final]
 
     @classmethod
-    def of(cls, file: str, finals: list[Final]) -> "Transcript":
+    def of(cls, file: str, finals: list[Final]) -> Transcript:
         return cls(file=file, text=text_of(finals), finals=finals)
 
 

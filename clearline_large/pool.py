@@ -48,7 +48,7 @@ class PoolClient:
                 link.settimeout(max(deadline - time.monotonic(), 0.001))
                 reply: Reply = pickle.load(replies)
                 return reply
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             return None
         finally:
             self._room.release()

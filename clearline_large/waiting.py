@@ -3,17 +3,15 @@
 import math
 import threading
 from bisect import insort
-from typing import Generic, TypeVar
 
 from clearline.answer.large.interface import Request
 from clearline.units import RATE
 
-Sender = TypeVar("Sender")
 _MOST_SECONDS = 2000  # of audio with one patience or less, however fast the model is
 _MOST_PADDING = 1.5  # seconds; more would cost as much as a batch of its own
 
 
-class Waiting(Generic[Sender]):
+class Waiting[Sender]:
     def __init__(self, speed: float, batch_seconds: float) -> None:
         """`speed` is the seconds of audio that the model can be counted on to hear in one."""
         self._speed, self._batch_seconds = speed, batch_seconds

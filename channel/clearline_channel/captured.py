@@ -36,7 +36,7 @@ def captured_delays(path: Path, track: int | None) -> Doubles:
 def _runs(leg: Leg, file: BinaryIO) -> Iterator[tuple[Longs, Longs, Doubles]]:
     """Unwrapped sequence numbers, timestamps and arrivals, between the sender's restarts."""
     headers = np.array([(int.from_bytes(p[2:4]), int.from_bytes(p[4:8])) for _, p in leg.packets(file)])
-    steps = np.array([(0, 0), *map(_step, headers[:-1].tolist(), headers[1:].tolist())])
+    steps = np.array([(0, 0), *map(_step, headers[:-1].tolist(), headers[1:].tolist(), strict=True)])
     arrivals = np.array(leg.times) + _KEEPS_ORDER * np.arange(len(headers))
     restarts = np.flatnonzero(np.abs(steps[:, 0]) > LONGEST_SEQUENCE_STEP)
     yield from zip(*(np.split(a, restarts) for a in (*steps.cumsum(axis=0).T, arrivals)), strict=True)

@@ -18,7 +18,7 @@ class GilbertElliott(NamedTuple):
     loss_when_good: float = 0.0
 
     @classmethod
-    def of(cls, loss: float, burst: float | None = None) -> "GilbertElliott":
+    def of(cls, loss: float, burst: float | None = None) -> GilbertElliott:
         """Lose this share of packets in runs of this mean length, or independently of each other."""
         if burst is None or loss == 1:
             return cls(loss, 1 - loss)

@@ -90,7 +90,7 @@ class _Proxy:
                 for value in refused.response.headers.get_all(name):
                     response.headers[name] = value
             return response
-        except (OSError, WebSocketException):
+        except OSError, WebSocketException:
             message = "the link cannot reach its server: is it up and ready, at the link's --to address?"
             return _refusal(client, HTTPStatus.BAD_GATEWAY, "unreachable", message)
         self._servers[client] = server

@@ -33,7 +33,7 @@ async def udp_relay(
     loop = asyncio.get_running_loop()
     try:
         found = await loop.getaddrinfo(*host_and_port(to.removeprefix("udp://")), type=socket.SOCK_DGRAM)
-    except (socket.gaierror, UnicodeError):
+    except socket.gaierror, UnicodeError:
         raise ClearlineError("unreachable", f"cannot find the host of {to!r}") from None
     # No refusal tells UDP that it chose wrongly, and RTP receivers mostly listen on IPv4.
     receiver = min(found, key=lambda entry: entry[0] != socket.AF_INET)[4]

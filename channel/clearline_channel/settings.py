@@ -103,7 +103,7 @@ class LinkSettings(BaseModel):
     def loss_model(self) -> GilbertElliott:
         return _parse_gemodel(self.gemodel) if self.gemodel else GilbertElliott.of(self.loss, self.burst)
 
-    def refuse_idle_options(self, *others: "LinkSettings") -> None:
+    def refuse_idle_options(self, *others: LinkSettings) -> None:
         """An option given without its partner does nothing, and a tester would trust damage never done.
 
         Not a validator, as a sweep or a condition may supply the partner later. So it is enough that one of

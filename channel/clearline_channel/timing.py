@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Generic, TypeVar
 
 from clearline.call.jitter import JitterBuffer
 from clearline.rtp.packet import RtpPacket
@@ -11,12 +10,11 @@ from clearline.rtp.payloads import Media
 from clearline.rtp.serial import SEQUENCE_MASK, TIMESTAMP_MASK
 from clearline_channel.line import Line
 
-Item = TypeVar("Item")
 _MOST_HELD = 4000
 _USUAL_PACKET_SECONDS = 0.02
 
 
-class Schedule(Generic[Item]):
+class Schedule[Item]:
     def __init__(self, line: Line) -> None:
         self._settings, self._report, self._rng = line.settings, line.report, line.rng("timing")
         self._held: list[tuple[float, float, Item]] = []  # a heap by the time due

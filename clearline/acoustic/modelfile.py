@@ -28,7 +28,7 @@ class ModelFile:
         write_file(path, save({name: array.copy() for name, array in self.tensors.items()}, metadata))
 
     @classmethod
-    def read(cls, path: Path) -> "ModelFile":
+    def read(cls, path: Path) -> ModelFile:
         try:
             with safe_open(path, "numpy") as file:
                 header = json.loads((file.metadata() or {})["clearline"])

@@ -86,7 +86,7 @@ class PhoneListener:
         words = WordScorer(heard.values, self._topology) if by_words else None
         sequences = [proposal.spellings for proposal in proposals]
         sound, phone_scores, word_scores = fused(sequences, phones, words, self._graph.choice)
-        each = list(map(self._reading, proposals, (sound - sound.max()).tolist()))
+        each = list(map(self._reading, proposals, (sound - sound.max()).tolist(), strict=True))
         readings = merged(each)
         if not readings[0].words:
             return readings, None, []

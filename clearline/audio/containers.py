@@ -69,7 +69,7 @@ def ffmpeg_blocks(data: bytes, headerless: str | None = None) -> Blocks:
     options = _FFMPEG_OPTIONS | ({"format_whitelist": headerless} if headerless else {})
     try:
         container = av.open(io.BytesIO(data), "r", headerless, options)
-    except (av.FFmpegError, OSError):
+    except av.FFmpegError, OSError:
         raise ClearlineError(
             "unreadable-audio",
             "not a readable audio file (WAV, FLAC, MP3, Ogg, WebM, M4A, AIFF, AU or SPHERE); "
@@ -96,7 +96,7 @@ def ffmpeg_blocks(data: bytes, headerless: str | None = None) -> Blocks:
                         planar = av.AudioResampler("fltp", layout := layout or frame.layout)
                     for converted in planar.resample(frame):
                         yield Block(converted.to_ndarray().astype(np.float32, copy=False), frame.sample_rate)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             raise _damaged() from None
         if broken:
             raise _damaged() if shape is None else CutShort

@@ -98,7 +98,7 @@ def _write(rate: int, container: str, subtype: str, endian: str, samples: NDArra
         ) as file:
             for start in range(0, len(samples), RATE):  # the Vorbis encoder holds each write on the stack
                 file.write(samples[start : start + RATE])
-    except (soundfile.SoundFileError, ValueError):
+    except soundfile.SoundFileError, ValueError:
         raise _cannot_write(f"{subtype} in {container} cannot be written") from None
     return out.getvalue()
 
@@ -132,7 +132,7 @@ def _by_ffmpeg(data: bytes, name: str, headerless: bool) -> Editable:
                 frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples.T), "fltp", layout)
                 frame.sample_rate, frame.pts = rate, 0
                 target.mux([*stream.encode(frame), *stream.encode(None)])
-        except (av.FFmpegError, ValueError):
+        except av.FFmpegError, ValueError:
             raise _cannot_write(f"{encoder} cannot be written") from None
         return out.getvalue()
 

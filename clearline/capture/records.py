@@ -36,7 +36,7 @@ def read_frames(file: BinaryIO) -> Iterator[Frame]:
         raise bad_capture(
             f"the capture is truncated after {count} packets; `editcap IN OUT` saves the whole ones"
         ) from None
-    except (UnpackError, struct.error, LookupError, ValueError):
+    except UnpackError, struct.error, LookupError, ValueError:
         raise bad_capture(f"the capture is damaged after {count} packets") from None
 
 

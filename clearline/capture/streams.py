@@ -28,9 +28,9 @@ class Leg:
     source: Endpoint
     destination: Endpoint
     ssrc: int
-    times: "array[float]" = field(default_factory=lambda: array("d"))
-    offsets: "array[int]" = field(default_factory=lambda: array("q"))
-    sizes: "array[int]" = field(default_factory=lambda: array("H"))
+    times: array[float] = field(default_factory=lambda: array("d"))
+    offsets: array[int] = field(default_factory=lambda: array("q"))
+    sizes: array[int] = field(default_factory=lambda: array("H"))
     is_whole: bool = True
     in_sequence: int = 0
     last_sequence: int = 0
@@ -49,7 +49,7 @@ class Leg:
             file.seek(offset)
             yield time, file.read(size)
 
-    def goes_on_in(self, later: "Leg") -> bool:
+    def goes_on_in(self, later: Leg) -> bool:
         same_sender = later.source == self.source or later.ssrc == self.ssrc
         return same_sender and -_OVERLAP_SECONDS <= later.times[0] - self.times[-1] <= _HANDOVER_SECONDS
 

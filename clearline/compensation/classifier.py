@@ -22,7 +22,7 @@ class FrameClassifier:
     layers: tuple[Floats, ...]
 
     @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Floats]) -> "FrameClassifier":
+    def from_tensors(cls, tensors: Mapping[str, Floats]) -> FrameClassifier:
         return cls(tuple(tensors[name] for name in sorted(tensors) if name.startswith(_PREFIX)))
 
     def tensors(self) -> dict[str, Floats]:

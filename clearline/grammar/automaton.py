@@ -27,7 +27,7 @@ class Automaton:
     final: Floats  # for each node, the cost of ending there, or inf
 
     @classmethod
-    def of(cls, arcs: Sequence[tuple[int, str, int, float]], final: Sequence[float]) -> "Automaton":
+    def of(cls, arcs: Sequence[tuple[int, str, int, float]], final: Sequence[float]) -> Automaton:
         """From arcs as (source, word, target, cost), in any order."""
         numbers: dict[str, int] = {}
         source = np.array([arc[0] for arc in arcs], np.int32)
@@ -45,7 +45,7 @@ class Automaton:
         words = [self.words[word] for word in self.word.tolist()]
         return list(zip(self.source.tolist(), words, self.target.tolist(), self.cost.tolist(), strict=True))
 
-    def merged(self) -> "Automaton":
+    def merged(self) -> Automaton:
         """With one node for all that have the same future. It takes a pass for each word of depth."""
         arcs, final = self.arcs(), self.final.tolist()
         leaving: list[list[tuple[str, int, float]]] = [[] for _ in final]

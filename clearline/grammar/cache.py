@@ -2,19 +2,18 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from cachetools import LRUCache, cached
 
 from clearline.collector import no_collection
 
-T = TypeVar("T")
 CACHE_BYTES = 128 << 20
 _cache: LRUCache[Hashable, tuple[Any, int]] = LRUCache(CACHE_BYTES, lambda entry: min(entry[1], CACHE_BYTES))
 _condition = threading.Condition()
 
 
-def remembered(key: Hashable, build: Callable[[], tuple[T, int]]) -> T:
+def remembered[T](key: Hashable, build: Callable[[], tuple[T, int]]) -> T:
     """`build` gives a thing and about its size in bytes. Threads that want one key wait for one build."""
     return cast(T, _entry(key, build)[0])
 

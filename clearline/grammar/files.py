@@ -57,5 +57,5 @@ def decode_grammar(data: bytes, name: str, encoding: str | None = None) -> str:
         encoding = (declared[1] or declared[2]).decode() if declared else json.detect_encoding(data)
     try:
         return data.decode(encoding)
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise bad(f"{name!r} is not {encoding[:40]} text; save it as UTF-8") from None

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from clearline.grammar.automaton import GARBAGE, LETTER_A
 from clearline.grammar.language import Meaning
@@ -21,7 +21,7 @@ class Use(NamedTuple):
     """A rule that matched."""
 
     rule: str
-    trail: "Trail"
+    trail: Trail
 
 
 class BuiltinUse(NamedTuple):
@@ -31,8 +31,8 @@ class BuiltinUse(NamedTuple):
     end: int
 
 
-Event: TypeAlias = Tag | Use | BuiltinUse
-Trail: TypeAlias = "tuple[Trail, Event] | None"  # the latest event last
+type Event = Tag | Use | BuiltinUse
+type Trail = tuple[Trail, Event] | None  # the latest event last
 
 
 class Parse(NamedTuple):

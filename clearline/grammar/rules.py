@@ -1,19 +1,19 @@
 """The rule tree, which every notation is parsed into and every builtin is written in."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 
 class Series(NamedTuple):
-    parts: tuple["Expansion", ...]
+    parts: tuple[Expansion, ...]
 
 
 class Choice(NamedTuple):
-    options: tuple[tuple["Expansion", float], ...]  # each with its cost
+    options: tuple[tuple[Expansion, float], ...]  # each with its cost
 
 
 class Repeat(NamedTuple):
-    body: "Expansion"
+    body: Expansion
     least: int
     most: int | None
     again: float = 0.0  # the cost of each turn past the least
@@ -42,7 +42,7 @@ class Reference(NamedTuple):
 
 
 # A string is one spoken word.
-Expansion: TypeAlias = str | Series | Choice | Repeat | Tag | Text | Reference
+type Expansion = str | Series | Choice | Repeat | Tag | Text | Reference
 NULL = Series(())
 VOID = Choice(())
 

@@ -58,12 +58,12 @@ class MrcpMessage:
 
     def reply(
         self, status: int, headers: Iterable[tuple[str, str]] = (), state: str = COMPLETE
-    ) -> "MrcpMessage":
+    ) -> MrcpMessage:
         return MrcpMessage(self.id, self._addressed(headers), status=status, state=state)
 
     def event(
         self, name: str, state: str, headers: Iterable[tuple[str, str]], body: bytes = b""
-    ) -> "MrcpMessage":
+    ) -> MrcpMessage:
         return MrcpMessage(self.id, self._addressed(headers), body, name, state=state)
 
     def _addressed(self, headers: Iterable[tuple[str, str]]) -> Headers:

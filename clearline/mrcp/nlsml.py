@@ -61,7 +61,7 @@ def read_interpretations(body: bytes) -> list[Interpretation]:
                 Interpretation(grammar, value, text, confidence / (100 if confidence > 1 else 1), mode)
             )
         return found
-    except (ParseError, ValueError, LookupError, RecursionError):
+    except ParseError, ValueError, LookupError, RecursionError:
         raise malformed("the result is not NLSML") from None
 
 

@@ -86,7 +86,7 @@ class SipMessage:
 
     def reply(
         self, status: int, tag: str, headers: Iterable[tuple[str, str]] = (), body: bytes = b""
-    ) -> "SipMessage":
+    ) -> SipMessage:
         """`tag` is ours, for a request that has none in To."""
         kept = [(name, value) for name in ("Via", "Record-Route") for value in self.headers.all(name)]
         kept += [(name, self.headers[name]) for name in ("From", "Call-ID", "CSeq")]

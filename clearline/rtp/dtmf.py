@@ -18,7 +18,7 @@ class TelephoneEvent(NamedTuple):
     duration: int  # timestamp units so far
 
     @classmethod
-    def parse(cls, payload: bytes) -> tuple["TelephoneEvent", ...]:
+    def parse(cls, payload: bytes) -> tuple[TelephoneEvent, ...]:
         """A payload may pack several events, each of which starts where the one before it ends."""
         if not _EVENT.size <= len(payload) <= _MOST_PACKED * _EVENT.size:
             raise bad_packet(f"a packet holds from 1 to {_MOST_PACKED} telephone events, of 4 bytes each")

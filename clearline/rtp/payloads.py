@@ -72,7 +72,7 @@ class Media:
     arrival: float = 0.0  # on the wall clock
     events: tuple[TelephoneEvent, ...] = ()
     comfort_noise: bool = False
-    copies: tuple["Media", ...] = ()
+    copies: tuple[Media, ...] = ()
 
 
 def read_media(packet: RtpPacket, types: PayloadTypes, arrival: float = 0.0) -> Media:

@@ -47,7 +47,7 @@ class Endpoint:
     def refusal(self, status: int, body: bytes) -> ClearlineError:
         try:
             problem = Problem.model_validate(json.loads(body)["error"])
-        except (ValueError, LookupError, TypeError, ValidationError):
+        except ValueError, LookupError, TypeError, ValidationError:
             return ClearlineError("refused", f"the server at {self.websocket} answered HTTP {status}")
         return ClearlineError(problem.code, problem.message)
 

@@ -31,7 +31,7 @@ _FAST = 10  # times real time: UDP cannot tell a sender to wait
 
 
 @asynccontextmanager
-async def mrcp_call(url: str, sending: Sending | None = None) -> AsyncIterator["MrcpCall"]:
+async def mrcp_call(url: str, sending: Sending | None = None) -> AsyncIterator[MrcpCall]:
     """Call `sip:HOST:PORT`, and hang up when the block ends."""
     user, _, place = re.sub("^(sip|mrcp):(//)?", "", url.strip()).rpartition("@")
     server, loop = host_and_port(place), asyncio.get_running_loop()

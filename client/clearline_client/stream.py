@@ -282,7 +282,7 @@ class AsyncStream:
                 if isinstance(event, Final):
                     self.finals.append(event)
                 return event
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise self._error("bad-reply", f"{self._endpoint.websocket} is not a Clearline server") from None
         return None
 

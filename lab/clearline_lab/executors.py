@@ -6,15 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from clearline.errors import ClearlineError
 from clearline_lab.extras import require
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 CONNECT_SECONDS = 10
 
 
@@ -24,7 +21,9 @@ class Workers(BaseModel):
     jobs: int | None = Field(None, ge=1, le=1024, description="Processes to use; all cores if not given")
     cluster: str | None = Field(None, description="Run on this Dask scheduler, such as tcp://10.0.0.1:8786")
 
-    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+    def map[Task, Result](
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
         """Results in the tasks' order. Tasks are drawn only as workers need them, so memory stays flat.
 
         The function, tasks and results must pickle. On a cluster, a dead worker's tasks are run again.

@@ -28,7 +28,7 @@ class Curve:
     dashed: bool = False
 
 
-def new_axes(x_label: str, y_label: str, title: str = "") -> "Axes":
+def new_axes(x_label: str, y_label: str, title: str = "") -> Axes:
     figure = require("matplotlib.figure", "report").Figure(figsize=(5.6, 3.9), layout="constrained")
     axes: Axes = figure.subplots()
     axes.set(xlabel=x_label.translate(_LITERAL), ylabel=y_label, title=title.translate(_LITERAL))
@@ -38,7 +38,7 @@ def new_axes(x_label: str, y_label: str, title: str = "") -> "Axes":
     return axes
 
 
-def draw_curves(axes: "Axes", curves: Sequence[Curve]) -> None:
+def draw_curves(axes: Axes, curves: Sequence[Curve]) -> None:
     lines = []
     for curve, colour, marker in zip(curves, cycle(COLOURS), cycle(MARKERS)):
         rates = [y if isinstance(y, Rate) else Rate(percent=y) for y in curve.y]
@@ -54,7 +54,7 @@ def draw_curves(axes: "Axes", curves: Sequence[Curve]) -> None:
     axes.legend(lines, [curve.label.translate(_LITERAL) for curve in curves], frameon=False, fontsize=9)
 
 
-def to_svg(axes: "Axes") -> str:
+def to_svg(axes: Axes) -> str:
     """The same chart always gives the same bytes."""
     out = io.StringIO()
     with require("matplotlib", "report").rc_context({"svg.fonttype": "none", "svg.hashsalt": "clearline"}):

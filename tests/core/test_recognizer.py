@@ -82,7 +82,9 @@ def test_chunking_never_moves_the_neural_models_scores(seed, compensation):
 
     def scores(cuts):
         stream = model.open(clearline.Options(compensation=compensation))
-        pieces = map(clearline.units.Audio, np.split(samples * ~lost, cuts), np.split(lost, cuts))
+        pieces = map(
+            clearline.units.Audio, np.split(samples * ~lost, cuts), np.split(lost, cuts), strict=True
+        )
         return np.concatenate([model.score([stream], [piece])[0].values for piece in pieces])
 
     np.testing.assert_allclose(scores(np.sort(rng.integers(len(samples), size=60))), scores([]), atol=1e-5)

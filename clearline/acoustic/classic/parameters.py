@@ -63,7 +63,7 @@ class Parameters:
         return ModelFile("classic", self.settings.model_dump(mode="json", exclude_none=True), tensors)
 
     @classmethod
-    def from_file(cls, file: ModelFile) -> "Parameters":
+    def from_file(cls, file: ModelFile) -> Parameters:
         tensors = {name: np.ascontiguousarray(array, np.float32) for name, array in file.tensors.items()}
         parameters = cls(
             Settings.model_validate(file.settings),

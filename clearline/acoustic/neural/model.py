@@ -128,7 +128,7 @@ def word_model(
     return mel, network, topology
 
 
-def from_file(file: ModelFile) -> "NeuralModel":
+def from_file(file: ModelFile) -> NeuralModel:
     return NeuralModel(*word_model(file.settings, file.tensors))
 
 
@@ -145,7 +145,7 @@ class NeuralModel:
     def score(self, streams: Sequence[NeuralStream], audio: Sequence[Audio]) -> list[Scores]:
         audio = [stream.prepare(piece) for stream, piece in zip(streams, audio, strict=True)]
         frames = log_mel([stream.mel for stream in streams], audio)
-        planes = list(map(NeuralStream.whole_steps, streams, frames, audio))
+        planes = list(map(NeuralStream.whole_steps, streams, frames, audio, strict=True))
         steps = np.array([len(own) // FRAMES_A_STEP for own in planes], np.int32)
         values = self.network.forward(np.concatenate(planes), steps, [stream.memory for stream in streams])
         bounds = pairwise([0, *np.cumsum(steps).tolist()])

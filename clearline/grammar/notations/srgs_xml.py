@@ -26,7 +26,7 @@ class _Element:
     name: str  # empty for another namespace's
     attributes: dict[str, str]
     line: int
-    content: list["_Element | Text"] = field(default_factory=list)
+    content: list[_Element | Text] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -34,7 +34,7 @@ class _Element:
             raise bad(f"<{self.name}> may hold only text", self.line)
         return "".join(part.text for part in self.content if isinstance(part, Text))
 
-    def children(self) -> list["_Element"]:
+    def children(self) -> list[_Element]:
         """The elements inside one that may hold no words."""
         for part in self.content:
             if isinstance(part, Text) and part.text.strip():

@@ -45,7 +45,7 @@ class Scope:
             self._evaluate(tag)
         except TagError as error:
             raise bad(f"a tag fails: {error}", line) from None
-        except (TypeError, ValueError, ArithmeticError):
+        except TypeError, ValueError, ArithmeticError:
             raise bad("a tag fails: an operation does not suit its values", line) from None
 
     def _evaluate(self, node: Any) -> Any:

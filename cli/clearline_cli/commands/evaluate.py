@@ -134,7 +134,7 @@ def command(
         raise typer.Exit(SOME_FILES_FAILED)
 
 
-def _print_tables(evaluation: "Evaluation", most_failures: int) -> None:
+def _print_tables(evaluation: Evaluation, most_failures: int) -> None:
     from clearline_lab.evaluation import report
     from clearline_lab.evaluation.failures import worst
 

@@ -21,7 +21,7 @@ class Example(NamedTuple):
     words: Ints
 
     @classmethod
-    def of(cls, features: Floats, said: Sequence[str], words: Sequence[str]) -> "Example":
+    def of(cls, features: Floats, said: Sequence[str], words: Sequence[str]) -> Example:
         return cls(features, np.array([words.index(word) for word in said], np.int32))
 
 

@@ -43,10 +43,10 @@ class Baseline(BaseModel):
     results: list[_Saved]
 
     @classmethod
-    def read(cls, path: Path) -> "Baseline":
+    def read(cls, path: Path) -> Baseline:
         try:
             return cls.model_validate(json.loads(path.read_bytes()))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             message = f"{path} is not a saved run: save one with this version's `evaluate --json`"
             raise ClearlineError("bad-option", message) from None
 

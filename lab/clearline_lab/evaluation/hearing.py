@@ -36,7 +36,7 @@ class Hearing(NamedTuple):
         return prod(given) if given else None
 
     @classmethod
-    def of(cls, tracks: Tracks, outcomes: Sequence[Outcome], options: Options) -> "Hearing":
+    def of(cls, tracks: Tracks, outcomes: Sequence[Outcome], options: Options) -> Hearing:
         """From the outcome for each of a recording's parties."""
         for outcome in outcomes:
             if isinstance(outcome, ClearlineError):
@@ -47,7 +47,7 @@ class Hearing(NamedTuple):
         return cls(tuple(Answer(r.text.strip(), r.confidence) for r in replies))
 
     @classmethod
-    def of_finals(cls, finals: Iterable[Final], options: Options) -> "Hearing":
+    def of_finals(cls, finals: Iterable[Final], options: Options) -> Hearing:
         return cls(tuple(_answer(final, options) for final in finals if final.text or final.words))
 
 

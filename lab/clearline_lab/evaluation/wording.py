@@ -52,7 +52,7 @@ def same_value(one: JsonValue, other: JsonValue) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):
         return one.keys() == other.keys() and all(same_value(one[key], other[key]) for key in one)
     if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same_value, one, other))
+        return len(one) == len(other) and all(map(same_value, one, other, strict=True))
     if isinstance(one, str) and isinstance(other, str):
         if one.casefold() == other.casefold():
             return True

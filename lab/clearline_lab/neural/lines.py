@@ -3,7 +3,6 @@
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import TypeVar
 
 import numpy as np
 
@@ -41,10 +40,9 @@ _NOISES = {
 _LOSSES = {"none": 1, "flagged": 17, "concealed": 7, "zeroed": 4, "cut": 10}
 _CODECS: dict[CodecName, int] = {"pcmu": 260, "pcma": 30, "l16": 105, "g722": 3, "opus": 2}
 _LOSSY_OPUS = 0.1  # share of flagged and concealed loss
-Name = TypeVar("Name")
 
 
-def _pick(rng: np.random.Generator, shares: Mapping[Name, int]) -> Name:
+def _pick[Name](rng: np.random.Generator, shares: Mapping[Name, int]) -> Name:
     return list(shares)[bisect(list(accumulate(shares.values())), rng.random() * sum(shares.values()))]
 
 

@@ -17,7 +17,7 @@ class Valve:
     fill for a moment, and is then read together with all the others. A flood is let through in small pieces.
     """
 
-    _resting: ClassVar[list["Valve"]] = []
+    _resting: ClassVar[list[Valve]] = []
 
     def __init__(self, transport: asyncio.Transport, deliver: Callable[[bytes], None]) -> None:
         self._transport = transport

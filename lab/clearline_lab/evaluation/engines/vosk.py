@@ -21,7 +21,7 @@ class _Result(BaseModel):
     partial: str | None = None
     text: str | None = None
     result: list[_Word] = []
-    alternatives: list["_Result"] = []
+    alternatives: list[_Result] = []
 
 
 class Vosk(WebEngine):

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from typing import TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from pydantic import BaseModel, ValidationError
@@ -19,7 +18,6 @@ from clearline.errors import ClearlineError
 from clearline.units import RATE, Audio
 from clearline_lab.evaluation.engines.retrying import FAULT, REFUSED, UNREACHABLE, RetryingEngine
 
-Message = TypeVar("Message", bound=BaseModel)
 _CHUNK_BYTES = 2 * RATE // 5  # 200 ms, as Asterisk sends
 
 
@@ -68,7 +66,7 @@ class WebEngine(RetryingEngine):
         said = body.decode(errors="replace").strip()
         return ClearlineError(code, f"it answered HTTP {status}{hint}{': ' if said else ''}{said}")
 
-    def read(self, shape: type[Message], data: str | bytes) -> Message:
+    def read[Message: BaseModel](self, shape: type[Message], data: str | bytes) -> Message:
         try:
             return shape.model_validate_json(data)
         except ValidationError:
@@ -81,7 +79,7 @@ def outline(reply: str | bytes) -> str:
     """An error whole, and only the shape of any other reply, as callers' words must not reach a log."""
     try:
         fields = json.loads(reply)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         fields = None
     if not isinstance(fields, dict):
         return "it is not a JSON object"

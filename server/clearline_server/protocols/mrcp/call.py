@@ -41,7 +41,7 @@ class Call:
         service: Service,
         peer: Peer,
         hang_up: Callable[[str], None],
-        calls: dict[str, "Call"],
+        calls: dict[str, Call],
         ended: EndedStreams,
     ) -> None:
         self._ended = ended

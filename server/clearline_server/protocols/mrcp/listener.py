@@ -128,7 +128,7 @@ class Listener(asyncio.DatagramProtocol):
                 self._agent.receive(message, peer)
             else:
                 self._refuse(message, peer, _forbidden())
-        except (ClearlineError, OSError):
+        except ClearlineError, OSError:
             pass  # there is not enough of a request to address an answer
         except Exception:
             log_fault()

@@ -95,7 +95,7 @@ class Parameters:
     def __init__(self, given: dict[str, str] | None = None, ours: dict[str, str] | None = None) -> None:
         self._given, self._ours = given or {}, ours or {}
 
-    def changed(self, headers: Headers) -> "Parameters":
+    def changed(self, headers: Headers) -> Parameters:
         given, ours = dict(self._given), read_ours(headers)
         for name, value in headers.pairs:
             if parameter := _PARAMETERS.get(name.lower()):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import APIRouter, WebSocket
 from pydantic import BaseModel
@@ -24,7 +24,6 @@ from clearline_server.webhook import Delivery
 
 router = APIRouter()
 
-Body = TypeVar("Body", bound=BaseModel)
 _MOST_ECHOED = 8192  # characters of parameters, which every message to the webhook repeats
 
 
@@ -130,7 +129,7 @@ class TwilioCall(SocketCall):
             self._delivery = webhook.post(event.model_dump() | self._about, self._delivery)
 
 
-def _body(kind: type[Body], message: Mapping[str, Any], **defaults: object) -> Body:
+def _body[Body: BaseModel](kind: type[Body], message: Mapping[str, Any], **defaults: object) -> Body:
     """An event's fields are nested under its name."""
     name = message["event"]
     if not isinstance(fields := message.get(name), dict):
