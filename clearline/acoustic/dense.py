@@ -50,7 +50,7 @@ class Dense:
         lanes = whole.view(np.int32).reshape(len(whole) // COLUMNS, COLUMNS, -1).transpose(0, 2, 1)
         self._panels = aligned((*lanes.shape, 4 // whole.itemsize), whole.dtype.type)
         self._panels.view(np.int32)[..., 0] = lanes
-        self._sums = whole.sum(axis=1, dtype=np.int32).reshape(-1, COLUMNS)
+        self._sums = whole.astype(np.int32).sum(axis=1).astype(np.int32).reshape(-1, COLUMNS)
         self._scales_and_bias = np.stack(
             (scales, np.pad(bias, (0, len(whole) - len(bias)))), dtype=np.float32
         )

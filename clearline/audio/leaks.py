@@ -92,7 +92,8 @@ def _fit(rows: Doubles, wanted: Floats, frames: Longs, least_error: Floats) -> D
 
 def _leads(levels: Floats, sink_levels: Floats) -> Floats:
     """The source's levels where it is loud and could be what the sink holds; elsewhere 0."""
-    loud = max(_LOUD * levels.max(), min(_OVER_NOISE * noise_floor(levels), levels.max() / _OVER_NOISE))
+    peak = float(levels.max())
+    loud = max(_LOUD * peak, min(_OVER_NOISE * noise_floor(levels), peak / _OVER_NOISE))
     return levels * ((levels > loud) & (_LOUDEST_LEAK * levels > sink_levels))
 
 

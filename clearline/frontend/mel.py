@@ -127,7 +127,7 @@ def _band_powers(
     sums, taper_sum = np.empty((bands + 1, LANES), np.float32), taper.sum()
     emphasis = np.float32(_PRE_EMPHASIS)
     for first in range(0, total, LANES):
-        lanes = min(LANES, total - first)
+        lanes = min(LANES, int(total) - first)
         for lane in range(lanes):
             x = samples[starts[first + lane] : starts[first + lane] + window]
             gone = missing[starts[first + lane] : starts[first + lane] + window]
@@ -135,7 +135,7 @@ def _band_powers(
             for i in range(window):
                 mean += x[i]
                 share += taper[i] * np.float32(gone[i])
-            lost[first + lane] = min(share / taper_sum, 1.0)
+            lost[first + lane] = min(float(share / taper_sum), 1.0)
             bias = mean / np.float32(window) * (np.float32(1) - emphasis)
             row[0] = (x[0] - emphasis * x[0] - bias) * taper[0]
             for i in range(window - 1):

@@ -80,7 +80,7 @@ def _joined(words: Floats, phones: Floats, steps: Ints, recent: Floats, speech: 
         speaking = _speaking(line, speech)
         for t in range(steps[stream]):
             row, own = out[first + t], phones[first + t]
-            gate = np.log(max(speaking[t : t + kept + 1].max(), _LEAST_SPEECH))
+            gate = np.log(max(float(speaking[t : t + kept + 1].max()), _LEAST_SPEECH))
             any_phone = np.log(np.exp(own[1:]).sum() + 1e-30) + gate
             total = np.logaddexp(own[0], any_phone)
             for i in range(states):

@@ -74,7 +74,7 @@ def most_discriminating(old: Gaussians, right: Doubles, rival: Doubles, least_va
 
 def split(rng: np.random.Generator, old: Gaussians, frames: Doubles, wanted: Ints) -> Gaussians:
     """Halve each state's heaviest Gaussians until it has those `wanted`, or too few `frames` for more."""
-    extra = max(0, wanted.max() - len(old.means))
+    extra = max(0, int(wanted.max()) - len(old.means))
     log_weights = np.pad(old.log_weights, ((0, extra), (0, 0)), constant_values=UNUSED)
     means, variances = (np.pad(array, ((0, extra), (0, 0), (0, 0)), "edge") for array in old[1:])
     for state, count in enumerate(wanted):

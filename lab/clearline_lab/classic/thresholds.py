@@ -4,7 +4,7 @@ import numpy as np
 
 from clearline.acoustic.classic.mixtures import Gaussians, Mixtures, sub_vectors
 from clearline.compensation.floors import Floors, SoftDecision
-from clearline.units import Floats, Ints
+from clearline.units import Doubles, Floats, Ints
 
 # Per cent of clean frames that fall below each threshold, for C0 to C3 and for the deltas.
 _HIGH, _LOW = (1.0, 1.0), (0.02, 0.02)
@@ -30,5 +30,5 @@ def derive_soft_decision(gaussians: Gaussians, features: Floats) -> SoftDecision
     return SoftDecision(round(float(np.log(49)) / max(_quantile(best, _SURELY_CLEAN) - beta, 0.1), 2), beta)
 
 
-def _quantile(values: Floats, percent: float) -> float:
+def _quantile(values: Floats | Doubles, percent: float) -> float:
     return round(float(np.percentile(values, percent)), 2)

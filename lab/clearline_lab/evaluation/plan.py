@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 from pydantic import BaseModel
 
 from clearline.errors import ClearlineError
-from clearline.options import Compensation, Options, Settings, validated
+from clearline.options import Compensation, Options, validated
 from clearline_channel import PRESETS, LinkSettings
 from clearline_lab.corpus import Utterance
 from clearline_lab.evaluation.engines.engine import IN_PROCESS, Engine
@@ -132,7 +132,7 @@ def _spelt(name: str) -> str:
     return name.strip().lstrip("-").replace("-", "_")
 
 
-def _changed(base: Settings, changes: Mapping[str, object]) -> Settings:
+def _changed[Settings: BaseModel](base: Settings, changes: Mapping[str, object]) -> Settings:
     return validated(type(base), {**base.model_dump(exclude_unset=True), **changes})
 
 
