@@ -22,6 +22,14 @@ _MOST_REQUESTS = 256  # from one process at a time
 _RESTART_SECONDS = 2
 # A restart loads what is in the cache: the hub may be down by then, or hold other weights.
 _AGAIN = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+# Users of mirrors set these to decades, which overflows the hub client's wait for a connection.
+_HUB_WAITS, _LONGEST_WAIT = ("HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"), 86_400
+
+
+def environment(again: bool) -> dict[str, str]:
+    endless = (name for name in _HUB_WAITS if int(os.getenv(name) or 0) > _LONGEST_WAIT)
+    own = dict.fromkeys(endless, str(_LONGEST_WAIT)) | {"OPENBLAS_NUM_THREADS": "1"}
+    return {**os.environ, **own, **(_AGAIN if again else {})}
 
 
 class PoolClient:
@@ -100,7 +108,7 @@ class Pool:
             stdout=subprocess.PIPE,
             text=True,
             process_group=0,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1", **(_AGAIN if again else {})},
+            env=environment(again),
         )
 
     def _stop(self) -> None:
