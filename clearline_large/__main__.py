@@ -1,5 +1,6 @@
 """The large model's process: `python -m clearline_large NAME SOCKET SPARE_CORES`, which `Pool` starts."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -19,6 +20,8 @@ def main(name: str, address: str, spare: str) -> None:
     # The parent reads one line of our output, so what libraries print must go elsewhere.
     report = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # Nothing forks. But otherwise the progress bar's lock has a name, and is reported as a leak at our end.
+    multiprocessing.set_start_method("fork")
     threading.Thread(target=_follow_parent, args=(Path(address),), daemon=True).start()
     try:
         from clearline_large.engine import Engine
