@@ -26,7 +26,7 @@ from clearline.answer.hearing import Hearing
 from clearline.answer.large.opinion import in_doubt, question
 from clearline.answer.large.weighing import WEIGHTS_PATH, Candidate, Signs, candidates, ranked, rows
 from clearline.answer.meter import Meter
-from clearline.answer.preparing import prepare
+from clearline.answer.preparing import compiled
 from clearline.options import Options
 from clearline.units import Audio, Doubles, Floats, Mask
 from clearline_lab.calibration import LINES, damaged
@@ -84,7 +84,8 @@ def trials(model: AcousticModel, tokens: Tokens, take: Take) -> Iterator[Trial]:
     (meter := Meter(model.topology.step)).push(take.audio.samples)
     sound, said = meter.take(len(scores.values)), take.question.recording
     for text in take.question.grammars:
-        grammar, listener = prepare(options := Options(grammar=text), model.topology)
+        ready = compiled(options := Options(grammar=text), model.topology)
+        grammar, listener = ready.grammar, ready.listener(model.topology)
         (hearing := Hearing(model.topology, listener, 1)).push(scores, sound)
         verdict, truth, weighed = hearing.verdict(), meant(grammar, said.words), []
         if in_doubt(verdict, options):

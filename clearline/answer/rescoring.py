@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from clearline.acoustic.interface import OTHER_SPEECH, Phones, Topology
 from clearline.answer.phone_graph import GARBAGE_PHONE, Spelling
@@ -13,6 +14,8 @@ from clearline.units import Doubles, Floats, Ints
 # The whole-word network often takes a word that it lacks for one that it knows, or for noise.
 _UNKNOWN_AS_KNOWN = 0.45
 _UNKNOWN_AS_REST = 0.7
+_SILENCE_BY_PHONES = 0.9
+_NEAR = 2  # frames from a phone
 
 Chain = tuple[list[int], list[bool]]  # columns, and which are optional
 
@@ -68,6 +71,11 @@ class WordScorer:
         unknown = other + _UNKNOWN_AS_REST * rest + _UNKNOWN_AS_KNOWN * (others - rest)
         # What it takes for other speech may be a damaged word, and it still knows which is likeliest.
         known = np.hstack((own, rest)) * (1 + other / others)
+        if topology.phones:
+            # It takes music for speech, so it gives way where the phone network hears none.
+            blank = np.pad(values[:, topology.phones.first], _NEAR, "edge")
+            silent = np.exp(sliding_window_view(blank, 2 * _NEAR + 1).sum(axis=1))
+            known[:, -1] = np.maximum(known[:, -1], _SILENCE_BY_PHONES * silent)
         self._probabilities: Doubles = np.hstack((known, unknown))
         self._rest, self._unknown = states, states + 1
         self.other_speech: Doubles = other[:, 0]

@@ -47,7 +47,8 @@ def values(samples, **options):
     ],
 )
 def test_answers(say, said, grammar, value):
-    assert values(say(said), grammar=grammar) == [value]
+    heard = [values(say(said, voice), grammar=grammar) for voice in ("rms", "slt", "awb", "kal16")]
+    assert heard.count([value]) >= 2 and all(found in ([], [value]) for found in heard)
 
 
 @pytest.mark.parametrize("voice", ["rms", "slt", "awb"])

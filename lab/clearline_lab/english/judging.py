@@ -21,10 +21,11 @@ from clearline.answer.preparing import compiled
 from clearline.grammar import Grammar, Meaning
 from clearline.grammar.lead_ins import LEAD_INS
 from clearline.options import Options
-from clearline.units import Doubles, Floats
+from clearline.units import RATE, Doubles, Floats
 from clearline_lab.calibration import LINES, damaged
 from clearline_lab.corpus import Utterance
 from clearline_lab.english.questions import Question, questions
+from clearline_lab.english.surroundings import music
 
 _FEWEST_ANSWERS = 3000  # a smaller sample would fit a worse judge than the one that the model came with
 _TESTS, _STARTS = 3, 3
@@ -65,6 +66,7 @@ def takes(
     """Each question on a clean line, and on a bad one."""
     rng = np.random.default_rng(0)
     backgrounds = [x for kind in noises.values() for x in kind if len(x) > 20_000 and x.any()]
+    backgrounds += [music(rng, 10 * RATE) for _ in range(len(backgrounds) // 2)]
     for index, line in enumerate(LINES):
         own = asked[index - 1 :: len(LINES) - 1] if index else asked
         for question, audio in zip(

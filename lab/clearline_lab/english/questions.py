@@ -17,7 +17,7 @@ from clearline_lab.english.phrases import phrases
 from clearline_lab.english.transcripts import NUMBER_WORDS, spell
 
 _BUILTINS = ("digits", "boolean", "date", "time", "number", "currency", "alphanumeric")
-_SENTENCES, _WORDS, _STRINGS, _CARDS, _PHRASES_A_SENTENCE = 500, 500, 300, 50, 2
+_SENTENCES, _WORDS, _STRINGS, _CARDS, _PHRASES_A_SENTENCE = 500, 500, 500, 50, 2
 _LONGEST_ANSWER = 12  # words
 _MENU_GROUP = 20  # recordings that share a menu, since each takes time to compile
 _CODE_REPEATS = 3  # few speakers spell or give dates, so each is heard on more lines
