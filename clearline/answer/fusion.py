@@ -10,8 +10,8 @@ from clearline.units import Doubles
 
 _PHONE_WEIGHT = 1.05
 _A_PHONE = 1.5  # in doubt the network says blank, which would favour short answers
-_WORD_WEIGHT = 0.12
-_KNOWN_WEIGHT = 0.25  # the whole-word network's further say among proposals whose words it all knows
+_WORD_WEIGHT = 0.25
+_KNOWN_WEIGHT = 0.35  # the whole-word network's further say among proposals whose words it all knows
 _CHANGE_OF_STYLE = 0.35  # for each such word in an answer that also has others
 _CHOICE_WEIGHT = 0.58
 _AN_ASIDE = 1.5

@@ -4,13 +4,14 @@ HESITATIONS = ("um", "uh")
 
 _THINGS = (
     "number, pin, pin number, code, card number, account number, phone number, zip code, date, "
-    "date of birth, birthday, amount, answer, name"
+    "date of birth, birthday, amount, answer, name, address, zip"
 )
 _OPENINGS = (
     "it's, it is, it was, that's, that is, that would be, it should be, i said, i think it's, let me see, "
     "let's see, okay, oh, well, so, sure, yes, yeah, hi, hello, please, just, the, an, i'd like, "
     "i would like, i want, i need, i'd like to, i would like to, i want to, i need to, can i have, "
-    "can i get, give me, get me, speak to, talk to, speak to a, talk to a"
+    "can i get, give me, get me, speak to, talk to, speak to a, talk to a, enter, that was, "
+    "that's gonna be, alright"
 )
 LEAD_INS = (
     *_OPENINGS.split(", "),
