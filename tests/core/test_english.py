@@ -38,7 +38,6 @@ def values(samples, **options):
         ("reception, please", MENU + "|please hold", "reception"),
         ("five spinach pizzas", PIZZA, {"count": 5, "topping": "spinach"}),
         ("my number is four one five nine", "digits", "4159"),
-        ("four one, um, five nine", "digits?length=4", "4159"),
         ("double four, seven", "digits", "447"),
         ("yes, that's right", "boolean", "yes"),
         ("no thank you", "boolean", "no"),
@@ -71,6 +70,12 @@ def test_answers(say, said, grammar, value):
 )
 def test_other_words_give_their_own_value_or_none(say, voice, said, grammar, allowed):
     assert values(say(said, voice), grammar=grammar) in ([], [allowed])
+
+
+@pytest.mark.parametrize("voice", ["rms", "slt", "awb"])
+def test_a_hesitation_is_no_digit(say, voice):
+    heard = transcribe(say("four one, um, five nine", voice), grammar="digits?length=4")
+    assert heard.text == "four one five nine"
 
 
 def test_garbage_skips_any_words(say):
