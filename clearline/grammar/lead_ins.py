@@ -18,7 +18,7 @@ LEAD_INS = (
     *(f"{whose} {thing} is" for whose in ("my", "the") for thing in _THINGS.split(", ")),
 )
 NEGATIONS = ("no", "not", "don't", "never", "i don't want")
-SIGN_OFFS = ("please", "thanks", "thank you", "i think")
+SIGN_OFFS = ("please", "thanks", "thank you", "thank you very much", "i think")
 # What callers say instead of an answer. Some sound like one, so they must compete with it.
 STALLS = (
     "one second, one moment, one minute, just a second, just a moment, just a minute, hold on, hang on, "

@@ -16,6 +16,7 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from clearline.errors import ClearlineError
 from clearline.options import validated
 from clearline.outputs import noting_inputs
 
@@ -59,16 +60,25 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     def run(**values: Any) -> None:
         for owner, (kind, names) in models.items():
             given = {name: values.pop(f"{owner}__{name}") for name in names}
-            if "grammar" in names and (files := values.pop(_GRAMMAR_FILE.name)):
-                from clearline.grammar import read_grammar
-
-                given["grammar"] = [*(given["grammar"] or ()), *map(read_grammar, files)]
+            if "grammar" in names:
+                given["grammar"] = _grammars(given["grammar"] or [], values.pop(_GRAMMAR_FILE.name))
             values[owner] = validated(kind, {k: v for k, v in given.items() if v not in (None, [])})
         command(**values)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _grammars(texts: list[str], files: list[Path] | None) -> list[str]:
+    for text in texts:
+        if "." in text and Path(text).is_file():
+            raise ClearlineError("bad-option", f"{text} is a file: give it with --grammar-file")
+    if not files:
+        return texts
+    from clearline.grammar import read_grammar
+
+    return [*texts, *map(read_grammar, files)]
 
 
 def _flag(owner: str, name: str, field: FieldInfo) -> inspect.Parameter:

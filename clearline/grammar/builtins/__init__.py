@@ -28,9 +28,9 @@ _KINDS: dict[str, Callable[[Parameters], Builtin]] = {
     "alphanumeric": Alphanumeric,
     "dictation": Dictation,
 }
-_NAMES = [*_KINDS, "words"]
+NAMES = [*_KINDS, "words"]
 _NAME = re.compile(
-    rf"(?:builtin:(?:(grammar|speech|voice|dtmf)/)?)?({'|'.join(_NAMES)})\s*(?:\?(.*))?",
+    rf"(?:builtin:(?:(grammar|speech|voice|dtmf)/)?)?({'|'.join(NAMES)})\s*(?:\?(.*))?",
     re.DOTALL | re.IGNORECASE | re.ASCII,
 )
 
@@ -40,7 +40,7 @@ def find_builtin(text: str, vocabulary: tuple[str, ...] = ()) -> Builtin | None:
     text = text.strip()
     if not (found := _NAME.fullmatch(text)):
         if text[:8].lower() == "builtin:":
-            raise bad(f"{text[:40]!r} is not supported; the built-in ones are {', '.join(_NAMES)}")
+            raise bad(f"{text[:40]!r} is not supported; the built-in ones are {', '.join(NAMES)}")
         return None
     mode, name, given = (found[1] or "").lower(), found[2].lower(), found[3] or ""
     if name == "words":

@@ -8,7 +8,7 @@ import typer
 
 from clearline.errors import ClearlineError
 from clearline.grammar import compile_grammar, read_grammar
-from clearline.grammar.builtins import find_builtin
+from clearline.grammar.builtins import NAMES, find_builtin
 from clearline.grammar.typed import meaning_of_text
 
 
@@ -22,8 +22,13 @@ def command(
 ) -> None:
     """Show what a grammar makes of typed answers, as a line of JSON each. With none, only check it."""
     # A mistyped file name must not be taken for a phrase.
-    inline = "|" in grammar or "\n" in grammar or (not _is_file(grammar) and find_builtin(grammar))
-    compiled = compile_grammar(grammar if inline else read_grammar(grammar))
+    is_file = Path(grammar).is_file()
+    if not (is_file or "|" in grammar or "\n" in grammar or find_builtin(grammar)):
+        builtins = ", ".join(NAMES)
+        raise ClearlineError(
+            "bad-grammar", f"{grammar}: No such file. Phrases need a |, and the builtins are {builtins}"
+        )
+    compiled = compile_grammar(read_grammar(grammar) if is_file else grammar)
     for text in texts or ():
         try:
             meaning = meaning_of_text(compiled, text)
@@ -31,7 +36,3 @@ def command(
         except ClearlineError as error:
             line = {"match": False, "value": None, "error": error.message}
         print(json.dumps(line))
-
-
-def _is_file(name: str) -> bool:
-    return len(name) < 256 and Path(name).is_file()
