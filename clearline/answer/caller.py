@@ -17,6 +17,7 @@ _AROUND_MS = 80  # the loud part of a word may lie this far outside its span
 _STILL_SPEAKING, _ABOVE_BACKGROUND = 14.0, 8.0  # decibels below the caller, and above the line
 _SAME_VOICE = 10.0  # decibels by which one caller's words differ; a prompt's echo is fainter
 _SHORT = 0.6  # of the caller's usual word
+_HIDDEN = 0.4  # share of a word whose loss may have taken all that was loud
 _RULED_OUT = -30.0  # nats
 
 
@@ -30,7 +31,7 @@ def seconds_since_voice(blocks: Floats, level: float) -> float:
     return float(len(blocks) - 1 - theirs[-1]) * BLOCK / RATE if len(theirs) else math.inf
 
 
-def faint_frames(sound: Floats, paths: Sequence[Sequence[Span]], topology: Topology) -> Mask | None:
+def faint_frames(sound: Floats, lost: Floats, paths: Sequence[Sequence[Span]], topology: Topology) -> Mask | None:
     """What to set aside, if a path holds a word far below the loudest: an echo, or another talker."""
     least, around = max(caller_level(sound, path) for path in paths) - FAINT, topology.frames(_AROUND_MS)
     loud = sound[:, LEVEL] >= least
@@ -38,7 +39,7 @@ def faint_frames(sound: Floats, paths: Sequence[Sequence[Span]], topology: Topol
         slice(start, end)
         for path in paths
         for _, start, end in path
-        if not loud[max(0, start - around) : max(start + 1, end - around)].any()
+        if not loud[max(0, start - around) : max(start + 1, end - around)].any() and lost[start:end].mean() < _HIDDEN
     ]
     if not faint:
         return None

@@ -66,10 +66,11 @@ class Hearing:
     def verdict(self) -> Verdict:
         if self._verdict is None:
             values, _, sound = self.heard
-            if (faint := faint_frames(sound, self.listener.leading(), self._topology)) is not None:
+            lost = self.lost[-self.frames :]
+            if (faint := faint_frames(sound, lost, self.listener.leading(), self._topology)) is not None:
                 silence(values, faint, self._topology)
                 for search in self.listener.searches:
-                    search.again(values, self.lost[-self.frames :])
+                    search.again(values, lost)
             verdict = self.listener.verdict(self.heard)
             # No model is as right as it thinks on speech that has lost its peaks.
             if verdict.confidence and (clipped := clipped_share(sound)):
