@@ -31,7 +31,9 @@ def seconds_since_voice(blocks: Floats, level: float) -> float:
     return float(len(blocks) - 1 - theirs[-1]) * BLOCK / RATE if len(theirs) else math.inf
 
 
-def faint_frames(sound: Floats, lost: Floats, paths: Sequence[Sequence[Span]], topology: Topology) -> Mask | None:
+def faint_frames(
+    sound: Floats, lost: Floats, paths: Sequence[Sequence[Span]], topology: Topology
+) -> Mask | None:
     """What to set aside, if a path holds a word far below the loudest: an echo, or another talker."""
     least, around = max(caller_level(sound, path) for path in paths) - FAINT, topology.frames(_AROUND_MS)
     loud = sound[:, LEVEL] >= least
@@ -39,7 +41,8 @@ def faint_frames(sound: Floats, lost: Floats, paths: Sequence[Sequence[Span]], t
         slice(start, end)
         for path in paths
         for _, start, end in path
-        if not loud[max(0, start - around) : max(start + 1, end - around)].any() and lost[start:end].mean() < _HIDDEN
+        if not loud[max(0, start - around) : max(start + 1, end - around)].any()
+        and lost[start:end].mean() < _HIDDEN
     ]
     if not faint:
         return None

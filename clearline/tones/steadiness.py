@@ -26,6 +26,7 @@ _BEATING_SHARE, _BEATING_HZ, _BEATING_RATIO = 0.85, 2.5, 1.2
 _BEAT = 0.2  # least mean size of the power's second difference, against the power
 _TWO_LINES = 2.1  # or, if they beat too fast to show, least power against the height of one
 _LOSS_SLACK = 5.0  # lost frames spoil the smoothing, so the limits are this much wider
+_LOSS_SHARE = 0.99  # and a vowel would pass them, so the lines must then be all that there is
 
 
 @kernel
@@ -79,7 +80,7 @@ def is_beating(frames: NDArray[Any], now: int, run: int) -> bool:
             height += b.power
     if triples < 4 or (beat < _BEAT * power and power < _TWO_LINES * height):
         return False
-    slack = 1.0 if triples == _BEATING_FRAMES - 2 else _LOSS_SLACK
+    slack, share = (1.0, _BEATING_SHARE) if triples == _BEATING_FRAMES - 2 else (_LOSS_SLACK, _LOSS_SHARE)
     if beat < _BEAT * power:
         slack /= 4  # a fast beat is smoothed away altogether
     lowest, highest, weakest, strongest = np.inf, 0.0, np.inf, 0.0
@@ -95,7 +96,7 @@ def is_beating(frames: NDArray[Any], now: int, run: int) -> bool:
                     weights + weight,
                 )
                 moment, voiced = moment + weight * frame.band * frame.centre_hz, voiced + frame.voiced
-        if band < _BEATING_SHARE * total or 3 * voiced >= _SMOOTHED:
+        if band < share * total or 3 * voiced >= _SMOOTHED:
             return False
         lowest, highest = min(lowest, moment / band), max(highest, moment / band)
         weakest, strongest = min(weakest, band / weights), max(strongest, band / weights)
