@@ -12,6 +12,8 @@ REMEMBERED = 32  # frames
 # frequency (in Hz) and power (as a ratio) may vary over them, the most power of any other line against this
 # one's, and the lowest frequency.
 _STEADY = (
+    (2, 1.0, 1.03, 0.0004, 0.0),
+    (4, 1.5, 1.06, 0.003, 0.0),
     (4, 0.3, 1.03, 0.001, 0.0),
     (4, 3.0, 1.3, 0.01, 750.0),
     (6, 1.5, 1.15, 4.0, 750.0),
@@ -20,6 +22,7 @@ _STEADY = (
     (10, 1.6, 1.15, 0.03, 0.0),
     (16, 3.0, 1.4, 4.0, 0.0),
 )
+_PAIRS_ONLY = 2  # the first rows: loss may leave few whole frames of a busy tone
 _SAME_LINE_HZ = 12.0
 _BEATING_FRAMES, _SMOOTHED = 17, 12
 _BEATING_SHARE, _BEATING_HZ, _BEATING_RATIO = 0.85, 2.5, 1.2
@@ -53,7 +56,8 @@ def is_steady(frames: NDArray[Any], now: int, run: int) -> bool:
         lowest, highest = min(lowest, own_hz), max(highest, own_hz)
         weakest, strongest = min(weakest, own), max(strongest, own)
         heard, voiced = heard + 1, voiced + frame.voiced
-        for needed, spread, ratio, impurity, floor in _STEADY:
+        for row in range(0 if is_pair else _PAIRS_ONLY, len(_STEADY)):
+            needed, spread, ratio, impurity, floor = _STEADY[row]
             still = highest - lowest < spread and strongest < ratio * weakest
             if heard == needed and still and other < impurity and hz > floor and 3 * voiced < heard:
                 return True

@@ -12,6 +12,7 @@ from clearline.results import Final
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline.tones.filter import ToneFilter
 from clearline.units import Audio
+from clearline_channel import Channel
 from clearline_lab.corpus import read_corpus
 
 SPEECH = read_audio(SAMPLE_PATH)
@@ -217,3 +218,11 @@ def test_lines_at_the_top_of_the_band_are_placed_within_the_spectrum(hertz):
         samples, tones = np.float32(tone((hertz, 4000), 0.3, levels=(0.2, level))), ToneFilter()
         tones.push(Audio(samples, np.zeros(len(samples), bool)))
         assert 3800 < tones._frames["hz"].max() <= 4000 and np.isfinite(tones._frames["power"]).all()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_busy_tone_on_a_lossy_line_is_no_answer(seed):
+    t = np.arange(24_000) / 8000
+    tone = 0.1 * (np.sin(2 * np.pi * 480 * t) + np.sin(2 * np.pi * 620 * t)) * (t % 0.5 < 0.25)
+    samples, lost, _ = Channel(connection=seed, loss=0.25, burst=2).degrade(tone.astype(np.float32))
+    assert not any(values(samples, lost))
