@@ -17,6 +17,7 @@ _BACKLOG = 1024
 def main(name: str, address: str, spare: str) -> None:
     # A service manager sends this to every process, and calls that drain still need us.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(10)  # where cores are short, live calls come first
     # The parent reads one line of our output, so what libraries print must go elsewhere.
     report = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
