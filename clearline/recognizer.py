@@ -269,7 +269,7 @@ def gathered(steps: Iterator[Step], streams: int) -> list[list[Event]]:
 def advance_stepwise(
     recognizers: Sequence[Recognizer], sliced: bool = False, on_fault: OnFault | None = None
 ) -> Iterator[Step]:
-    """`advance`, yielding the streams' indices and events after each batch of about 10 ms of work.
+    """`advance`, yielding the streams' indices and events after each batch of about 10 s of audio.
 
     With `sliced`, each stream gets a few milliseconds of work at most, and may stay `busy`. With `on_fault`,
     one that fails is reported by its index instead of raising, and the others go on.

@@ -62,7 +62,7 @@ def transcribe_audio(
 def transcribe_slices(
     audio: Sequence[Audio], options: Options, acoustic: AcousticModel | None = None
 ) -> Iterator[list[tuple[int, Final]] | Promise]:
-    """`transcribe_audio`, yielding recordings' indices and finals after about each 10 ms of work.
+    """`transcribe_audio`, yielding recordings' indices and finals after about each 10 s of audio.
 
     It never waits for a large model, but yields the promise that the caller should wait for.
     """

@@ -117,6 +117,10 @@ class Scheduler:
             if self._bulk_seconds > _BULK_SECONDS:
                 self._bulk_seconds = 0
                 await self._give_way(1 if live else _MOST_RESTS)
+            if not live:
+                # Else a slice would slip in after each live call that waits, and the last would wait for all.
+                async with self._live_line:
+                    pass
             started = time.monotonic()
             try:
                 yield

@@ -177,3 +177,18 @@ def test_a_server_that_runs_late_has_no_room_below_its_limit():
     service.admission.check_room(most_lag=0.5)
     with pytest.raises(ClearlineError, match="running late"):
         service.admission.check_room(most_lag=0.1)
+
+
+def test_bulk_work_waits_for_all_live_calls_in_line():
+    order = []
+
+    async def scenario(scheduler):
+        async def work(live):
+            async with scheduler.turn(live):
+                order.append(live)
+                await asyncio.sleep(0)
+
+        await asyncio.gather(work(True), work(True), work(True), work(False))
+
+    run(scenario)
+    assert order == [True, True, True, False]
