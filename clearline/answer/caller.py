@@ -31,6 +31,12 @@ def seconds_since_voice(blocks: Floats, level: float) -> float:
     return float(len(blocks) - 1 - theirs[-1]) * BLOCK / RATE if len(theirs) else math.inf
 
 
+def far_from(marked: Mask, reach: int) -> Mask:
+    """Frames with no marked one within `reach` on either side."""
+    far: Mask = np.convolve(marked, np.ones(2 * reach + 1))[reach:-reach] == 0
+    return far
+
+
 def faint_frames(
     sound: Floats, lost: Floats, paths: Sequence[Sequence[Span]], topology: Topology
 ) -> Mask | None:
@@ -46,8 +52,7 @@ def faint_frames(
     ]
     if not faint:
         return None
-    reach = topology.frames(_REACH_MS)
-    aside: Mask = np.convolve(loud, np.ones(2 * reach + 1))[reach:-reach] == 0
+    aside = far_from(loud, topology.frames(_REACH_MS))
     for span in faint:
         aside[span] = ~loud[span]
     return aside

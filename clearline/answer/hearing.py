@@ -3,24 +3,17 @@
 import numpy as np
 
 from clearline.acoustic.interface import Scores, Topology
-from clearline.answer.caller import faint_frames, silence
+from clearline.answer.caller import faint_frames, far_from, silence
 from clearline.answer.curves import logit, sigmoid
 from clearline.answer.meter import clipped_share
 from clearline.answer.phone_graph import PHONE_BONUS
 from clearline.answer.readings import Heard, Listener, Verdict
 from clearline.search.viterbi import Progress
-from clearline.units import Floats, Mask
+from clearline.units import Floats
 
 _CLIPPING_COST = 4.0  # log odds, were every sample clipped
 _GUESSABLE_MS = 320  # further into a gap, the networks only make words up
 _WHOLLY_LOST = 0.9
-
-
-def _deep_in_a_gap(lost: Floats, frames: int) -> Mask:
-    """Frames with nothing heard for this many on either side; after the last, nothing was."""
-    heard = np.convolve(lost <= _WHOLLY_LOST, np.ones(2 * frames + 1))[frames:-frames]
-    deep: Mask = heard == 0
-    return deep
 
 
 class Hearing:
@@ -79,8 +72,9 @@ class Hearing:
                 silence(values, faint, self._topology)
                 for search in self.listener.searches:
                     search.again(values, lost)
-            if self._topology.phones:
-                silence(values, _deep_in_a_gap(lost, self._topology.frames(_GUESSABLE_MS)), self._topology)
+            if self._topology.phones and lost.any():
+                deep_in_a_gap = far_from(lost <= _WHOLLY_LOST, self._topology.frames(_GUESSABLE_MS))
+                silence(values, deep_in_a_gap, self._topology)
             verdict = self.listener.verdict(self.heard)
             # No model is as right as it thinks on speech that has lost its peaks.
             if verdict.confidence and (clipped := clipped_share(sound)):
