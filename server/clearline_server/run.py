@@ -55,6 +55,12 @@ def serve(settings: Settings) -> None:
 
 
 class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        # With the worker's end of the pipe open here too, a death in mid-ping would look like slowness.
+        for worker in self.processes:
+            worker.child_conn.close()
+        super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         # Left open, the port would take connections during the drain that nobody will answer.
         for listener in self.sockets:

@@ -3,6 +3,7 @@ import os
 import socket
 import ssl
 import subprocess
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -102,6 +103,8 @@ def test_two_workers_over_tls_share_metrics_survive_a_death_and_drain(start_serv
             dial_worker(workers[0]),
         )
         assert metric(pair, "clearline_in_use", client, kind="calls") == 3
+        workers[0].suspend()
+        time.sleep(1)  # so that it dies with one of the supervisor's pings unanswered
         workers[0].kill()
         assert rest(lost) == []
         wait_for(lambda: pair.log().count('"ready"') == 3)
