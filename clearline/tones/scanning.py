@@ -23,6 +23,8 @@ _EDGE = 5  # hops that are muted where a tone starts or stops, as its click is i
 _SOONEST = 3  # frames in which any tone can be known
 _MISSES = 3  # frames without a tone that end it
 _NOTHING_ELSE = 5e-4  # of a tone's power; G.711's own noise is a third of this
+# A tone that has been heard is known again at once: for so many frames, if it is this pure and as loud.
+_RECALLED, _PURE, _AS_LOUD = 500, 0.995, 4.0
 _GONE = 1e-3  # of the power that a tone had when it was found
 # Speech under a tone is this much of the tone's power, and this far above the line's noise for some frames.
 _UNDER, _ABOVE_FLOOR, _SPOKEN_FRAMES = (_NOTHING_ELSE, 10.0), 8.0, 5
@@ -32,11 +34,10 @@ _FLOOR_RISE, _FLOOR_SMOOTHING, _LOWEST_FLOOR = 1.02, 0.1, 1e-9
 
 STATE = np.dtype(
     [
-        *(
-            (name, np.float64) for name in ("floor", "run_hz", "hz", "drift", "power")
-        ),  # the last 3: the tone's
+        *((name, np.float64) for name in ("floor", "run_hz", "last_hz")),
+        *((name, np.float64) for name in ("hz", "drift", "power")),  # the tone's
         *((name, np.int64) for name in ("now", "held", "run", "voiced", "age", "misses", "muting")),
-        *((name, np.int64) for name in ("spoken", "covering")),
+        *((name, np.int64) for name in ("spoken", "covering", "recalled_until")),
     ]
 )
 
@@ -82,6 +83,8 @@ def scan(
                 if (steady or is_beating(frames, state.now, state.run)) and not is_in_a_series(power, frame):
                     _begin(state, frames, t, tops[lane], work)
                     state.drift = _DRIFT_HZ if steady and frame.band < _ONE_LINE * frame.power else _NEAR_HZ
+                elif not state.hz and _is_back(state, frame, power, work.notched):
+                    _begin(state, frames, t, tops[lane], work)
             if state.covering:
                 work.covered[t], state.covering = True, state.covering - 1
             state.now += 1
@@ -113,6 +116,18 @@ def _any(flags: Mask) -> bool:
 def _is_near(frame: Any, hz: float, within: float) -> bool:
     has_partner = frame.second > _PARTNER * frame.power and abs(frame.second_hz - hz) < within
     return bool(frame.hz and (abs(frame.hz - hz) < within or has_partner))
+
+
+@kernel
+def _is_back(state: Any, frame: Any, power: Floats, notched: Mask) -> bool:
+    """Whether this is the last tone again. Loss cuts one into pieces that are too short to judge alone."""
+    if state.now >= state.recalled_until or frame.voiced:
+        return False
+    own = 0.0
+    for k in range(len(notched)):
+        own += power[k] * notched[k]
+    as_loud = 1 / _AS_LOUD < frame.power / state.power < _AS_LOUD
+    return bool(own > _PURE * frame.total and as_loud and _is_near(frame, state.last_hz, state.drift))
 
 
 @kernel
@@ -158,6 +173,7 @@ def _go_on(state: Any, frame: Any, power: Floats, t: int, work: Work) -> None:
     _remove(state, frame, t, state.now, work)
     if state.misses == _MISSES:
         _mute_end(state, t, work)
+        state.last_hz, state.recalled_until = state.hz, state.now + _RECALLED
         state.hz = state.muting = 0
 
 
