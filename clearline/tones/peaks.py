@@ -35,6 +35,7 @@ FRAME = np.dtype(
         ("chord", np.bool_),  # three or more high lines alike, which take turns to be the strongest
         ("voiced", np.bool_),
         ("lost", np.bool_),
+        ("hole", np.bool_),  # digital silence, which may be loss that nobody marked
     ],
     align=True,
 )

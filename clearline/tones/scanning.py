@@ -21,6 +21,7 @@ _ONE_LINE = 1.7  # the most power around a line that has no neighbour, against i
 _PARTNER = 0.01  # least power of a second line that matters, against the first
 _EDGE = 5  # hops that are muted where a tone starts or stops, as its click is in every bin
 _SOONEST = 3  # frames in which any tone can be known
+_HOLE = 12  # samples
 _MISSES = 3  # frames without a tone that end it
 _NOTHING_ELSE = 5e-4  # of a tone's power; G.711's own noise is a third of this
 # A tone that has been heard is known again at once: for so many frames, if it is this pure and as loud.
@@ -73,12 +74,13 @@ def scan(
             describe(power, totals[lane], tops[lane], frame)
             frame.lost = any_lost and _any(lost[t * HOP : t * HOP + WINDOW])
             key = follow_keys(keys[0], frame, power, state.now)
+            if not (state.hz or frame.lost):
+                _follow_floor(state, frame.total)
+            frame.hole = state.run > 0 and not key and _has_hole(work.samples, t * HOP)
             if state.hz:
                 _go_on(state, frame, power, t, work)
-            elif not frame.lost:
-                _follow_floor(state, frame.total)
             _extend_run(state, frame)
-            if state.run >= _SOONEST and not frame.lost:
+            if state.run >= _SOONEST and not (frame.lost or frame.hole):
                 steady = 0 < key < DOUBT or is_steady(frames, state.now, state.run)
                 if (steady or is_beating(frames, state.now, state.run)) and not is_in_a_series(power, frame):
                     _begin(state, frames, t, tops[lane], work)
@@ -113,6 +115,18 @@ def _any(flags: Mask) -> bool:
 
 
 @kernel
+def _has_hole(samples: Floats, start: int) -> bool:
+    """Whether a frame meets digital silence, which is how many recorders write a lost packet."""
+    for at in (start, start + WINDOW // 2, start + WINDOW - _HOLE):
+        zeros = 0
+        while zeros < _HOLE and not samples[at + zeros]:
+            zeros += 1
+        if zeros == _HOLE:
+            return True
+    return False
+
+
+@kernel
 def _is_near(frame: Any, hz: float, within: float) -> bool:
     has_partner = frame.second > _PARTNER * frame.power and abs(frame.second_hz - hz) < within
     return bool(frame.hz and (abs(frame.hz - hz) < within or has_partner))
@@ -135,13 +149,14 @@ def _extend_run(state: Any, frame: Any) -> None:
     """Count the frames in a row that could belong to one tone."""
     if state.hz and not state.misses:
         state.run = 0
-    elif frame.lost and state.run:
+    elif (frame.lost or frame.hole) and state.run:
         state.run = state.run + 1 if frame.total or state.run < _LONGEST_RUN else 0
     elif state.run and (_is_near(frame, state.run_hz, _NEAR_HZ) or frame.chord) and state.voiced < 4:
         state.run += 1
     else:
         state.run, state.voiced = 1 if frame.hz else 0, 0
-    if frame.hz:
+    # The edge of a gap must not lead the run to another sound.
+    if frame.hz and (state.run <= 1 or not (frame.lost or frame.hole)):
         state.run_hz, state.voiced = frame.hz, state.voiced + 1 if frame.voiced else 0
     state.run = min(state.run, _LONGEST_RUN, state.held + 1)
 

@@ -40,7 +40,7 @@ def is_steady(frames: NDArray[Any], now: int, run: int) -> bool:
     partner, unseen = frames[now % REMEMBERED].second_hz, 0
     for back in range(run):
         frame = frames[(now - back) % REMEMBERED]
-        if frame.lost:
+        if frame.lost or frame.hole:
             continue
         if abs(frame.hz - hz) < _SAME_LINE_HZ:
             own_hz, own, beside_hz, beside = frame.hz, frame.power, frame.second_hz, frame.second

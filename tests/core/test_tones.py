@@ -226,3 +226,14 @@ def test_a_busy_tone_on_a_lossy_line_is_no_answer(seed):
     tone = 0.1 * (np.sin(2 * np.pi * 480 * t) + np.sin(2 * np.pi * 620 * t)) * (t % 0.5 < 0.25)
     samples, lost, _ = Channel(connection=seed, loss=0.25, burst=2).degrade(tone.astype(np.float32))
     assert not any(values(samples, lost))
+
+
+@pytest.mark.parametrize("marked", [True, False])
+@pytest.mark.parametrize("hertz", [[425], [400], [480, 620]], ids=str)
+def test_the_pieces_that_loss_leaves_of_a_tone_are_removed(hertz, marked):
+    samples = on_a_line(tone(hertz, 0.5, 0.5, 2))
+    # Only 40 ms at a time arrive, at the start of the first beat and all through the second.
+    at = np.arange(len(samples)) - 3037
+    lost = (at % 640 >= 320) & (((at >= 0) & (at < 1280)) | (at >= 8000))
+    left, _ = filtered(samples * ~lost, lost & marked)
+    assert np.abs(left).max() < 0.01
