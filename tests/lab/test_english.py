@@ -13,6 +13,7 @@ from clearline.audio.files import read_audio
 from clearline.sample import SAMPLE_PATH, SAMPLE_TEXT
 from clearline.units import Audio
 from clearline_lab.corpus import Recording, Utterance, is_held_out
+from clearline_lab.english.joining import beside
 from clearline_lab.english.judging import fit, takes, trial
 from clearline_lab.english.phrases import phrases
 from clearline_lab.english.questions import questions
@@ -73,6 +74,15 @@ def test_phrases_are_cut_between_their_words():
     assert len(found) >= 8
     for samples, words, _ in found:
         assert transcribe(samples).text == " ".join(words)
+
+
+@pytest.mark.parametrize("after", [True, False])
+def test_an_aside_joins_an_answer_closely_and_about_as_loudly(after):
+    answer, aside = np.pad(np.full(4000, 0.2, "f4"), 8000), np.pad(np.full(4000, -0.001, "f4"), 8000)
+    joined = beside(np.random.default_rng(0), answer, aside, after)
+    own, other = np.flatnonzero(joined > 0), np.flatnonzero(joined < 0)
+    assert len(own) == len(other) == 4000 and 0.05 < -joined.min() < 0.4
+    assert 0 < (other[0] - own[-1] if after else own[0] - other[-1]) < 3000
 
 
 def test_calibration_asks_questions_of_each_kind():

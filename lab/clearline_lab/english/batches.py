@@ -14,8 +14,10 @@ from clearline.acoustic.neural.network import FRAMES_A_STEP
 from clearline.audio.files import read_audio
 from clearline.compensation.cleaning import Cleaner
 from clearline.frontend.mel import MelStream, log_mel
+from clearline.text import DIGIT_OF
 from clearline.units import RATE, Audio, Floats, Longs
 from clearline_lab.corpus import Recording, Utterance, without_blanks
+from clearline_lab.english.joining import beside
 from clearline_lab.english.surroundings import music, surround, tones
 from clearline_lab.neural.lines import Lines
 from clearline_lab.neural.objective import Span
@@ -26,6 +28,9 @@ from clearline_lab.neural.voice import change_pace, change_speed, other_voice
 _TAIL = TAIL * STEP
 _NO_SPEECH = 0.03  # share of utterances
 _GOOD_LINES = 0.3
+# A network that hears only digits after digits takes "thanks" for "six", so other words are joined to them.
+_JOINED = {True: 0.6, False: 0.06}  # share of utterances, by whether they are mostly digits
+_LONGEST_ASIDE = 2 * RATE
 
 
 class Batch(NamedTuple):
@@ -123,7 +128,9 @@ class Batches(Dataset[Batch]):
         planes: list[Floats] = []
         units, room, misfits = [], self._room * STEP, 0
         while misfits < 8 and room > RATE:
-            x, words = self._corpora[rng.choice(len(self._draws), p=self._draws)].draw(rng)
+            x, words = self._draw(rng)
+            if rng.random() < _JOINED[2 * sum(word in DIGIT_OF for word in words) > len(words)]:
+                x, words = self._with_an_aside(rng, x, words)
             if len(x) + _TAIL + STEP > room and planes:
                 misfits += 1
                 continue
@@ -133,6 +140,19 @@ class Batches(Dataset[Batch]):
             units.append([unit for word in words for unit in self._units[word]])
             room -= len(planes[-1]) * MEL.hop
         return packed(planes, units, rng.integers(POSITIONS, size=len(planes)), self._room)
+
+    def _draw(self, rng: np.random.Generator) -> tuple[Floats, Sequence[str]]:
+        return self._corpora[int(rng.choice(len(self._draws), p=self._draws))].draw(rng)
+
+    def _with_an_aside(
+        self, rng: np.random.Generator, x: Floats, words: Sequence[str]
+    ) -> tuple[Floats, Sequence[str]]:
+        for _ in range(4):
+            aside, said = self._draw(rng)
+            if len(aside) <= _LONGEST_ASIDE:
+                after = rng.random() < 0.7
+                return beside(rng, x, aside, after), [*words, *said] if after else [*said, *words]
+        return x, words
 
     def _hear(self, rng: np.random.Generator, x: Floats, speech: bool) -> Audio:
         spans = [Span(0, 0, len(x), False)]

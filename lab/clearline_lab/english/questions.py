@@ -10,14 +10,17 @@ from rapidfuzz.distance import Levenshtein
 from clearline.acoustic.interface import AcousticModel
 from clearline.audio.files import read_audio
 from clearline.grammar import compile_grammar
+from clearline.grammar.lead_ins import LEAD_INS, SIGN_OFFS
 from clearline.text import DIGIT_OF
 from clearline_lab.calibration import length_grammars
 from clearline_lab.corpus import Recording, Utterance, development_cards, development_strings, without_blanks
+from clearline_lab.english.joining import beside
 from clearline_lab.english.phrases import phrases
 from clearline_lab.english.transcripts import NUMBER_WORDS, spell
 
 _BUILTINS = ("digits", "boolean", "date", "time", "number", "currency", "alphanumeric")
 _SENTENCES, _WORDS, _STRINGS, _CARDS, _PHRASES_A_SENTENCE = 500, 500, 500, 50, 2
+_EACH_LEAD_IN, _EACH_SIGN_OFF = 5, 50  # sentences from which it is cut
 _LONGEST_ANSWER = 12  # words
 _MENU_GROUP = 20  # recordings that share a menu, since each takes time to compile
 _CODE_REPEATS = 3  # few speakers spell or give dates, so each is heard on more lines
@@ -56,6 +59,7 @@ def questions(model: AcousticModel, held_out: Sequence[Utterance]) -> list[Quest
             Question("digits", one, ["digits", own])
             for one, own in zip(strings, length_grammars(rng, strings), strict=True)
         ),
+        *_polite(strings, _asides(model, longer, units), rng),
         *(Question("cards", one, ["card"]) for one in development_cards(held_out, _CARDS, 0.2)),
         *(Question("codes", one, ["alphanumeric", "digits", "date"]) for one in read(coded) * _CODE_REPEATS),
         *(Question("numbers", one, ["digits", "number"]) for one in numbers * _CODE_REPEATS),
@@ -82,6 +86,28 @@ def _numbers(model: AcousticModel, said: Sequence[Recording], units: dict[str, l
         for one in phrases(model, sentence, units, 4)
         if NUMBER_WORDS & set(one.words) and digits.meaning(one.words)
     ]
+
+
+def _asides(model: AcousticModel, said: Sequence[Utterance], units: dict[str, list[int]]) -> list[Recording]:
+    found, texts = [], [f" {' '.join(utterance.words)} " for utterance in said]
+    for aside, most in (
+        dict.fromkeys(LEAD_INS, _EACH_LEAD_IN) | dict.fromkeys(SIGN_OFFS, _EACH_SIGN_OFF)
+    ).items():
+        holding = [utterance for utterance, text in zip(said, texts, strict=True) if f" {aside} " in text]
+        for path, words, speaker, *_ in holding[:most]:
+            cut = phrases(model, Recording(read_audio(path), words, speaker), units, 4)
+            found += [one for one in cut if " ".join(one.words) == aside]
+    return found
+
+
+def _polite(
+    strings: Sequence[Recording], asides: Sequence[Recording], rng: np.random.Generator
+) -> Iterator[Question]:
+    """Digits with a lead-in or a sign-off, which is no part of the answer."""
+    for one, index in zip(strings, rng.permutation(len(asides)), strict=False):
+        samples, words, _ = asides[index]
+        joined = beside(rng, one.samples, np.pad(samples, 1200), after=" ".join(words) in SIGN_OFFS)
+        yield Question("asides", one._replace(samples=joined), ["digits"])
 
 
 class _NearMisses:
