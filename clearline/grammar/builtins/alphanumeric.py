@@ -7,7 +7,7 @@ from string import ascii_uppercase, digits
 
 from clearline.grammar.builtins.builtin import Builtin, Forms, Tags
 from clearline.grammar.builtins.groups import TIMES, digit_groups, digit_strings, is_open
-from clearline.grammar.builtins.letters import letter
+from clearline.grammar.builtins.letters import letters
 from clearline.grammar.builtins.parameters import Lengths, Parameters
 from clearline.grammar.language import NO_ROOM, Meaning
 from clearline.grammar.limits import MOST_DIGITS, bad
@@ -28,10 +28,9 @@ _MOST_PATTERN_CHARACTERS = 1000
 @cache
 def _forms(oh_after_letter: bool) -> Forms:
     later = digit_groups(leading_oh=oh_after_letter)
-    unit = either(letter(), rare(SEPARATOR_COST, "dash|hyphen|slash|apostrophe"))
-    letters = Repeat(unit, 1, None)
-    runs = Repeat(series(rare(TO_DIGITS_COST, later), rare(TO_LETTERS_COST, letters)), 0, None)
-    from_letters = series(letters, runs, maybe(rare(TO_DIGITS_COST, later)))
+    spelled = letters(between=rare(SEPARATOR_COST, "dash|hyphen|slash|apostrophe"))
+    runs = Repeat(series(rare(TO_DIGITS_COST, later), rare(TO_LETTERS_COST, spelled)), 0, None)
+    from_letters = series(spelled, runs, maybe(rare(TO_DIGITS_COST, later)))
     return Forms(either(from_letters, series(digit_groups(), maybe(rare(TO_LETTERS_COST, from_letters)))))
 
 

@@ -2,10 +2,11 @@
 
 from clearline.grammar.automaton import LETTER_A
 from clearline.grammar.builtins.groups import DOUBLE_COST, times
-from clearline.grammar.rules import Expansion, Tag, either, maybe, rare, series
+from clearline.grammar.rules import Expansion, Repeat, Tag, either, maybe, rare, series
 
 # What each way of speaking costs against a plain letter, in nats.
-NATO_COST = 1.0
+NATO_COST = 1.0  # for a run of them
+LEAVING_NATO_COST = 2.0  # who starts on that alphabet mostly keeps to it
 EXAMPLE_COST = 2.0  # "b as in boy"
 ZED_COST = 0.5
 
@@ -40,16 +41,18 @@ zulu zebra zoo zero zipper zachary
 """
 
 
-def letter() -> Expansion:
-    """One letter, or the same two or three times. Its tag is the capital, but "o" where it may be a zero."""
-    plain, told = [], []
+def letters(between: Expansion) -> Expansion:
+    """One or more, or `between`. A letter's tag is its capital, but "o" where it may be a zero."""
+    plain, told, coded = [], [], []
     for line in _EXAMPLES.split("\n")[1:-1]:
         nato, *examples = (word.replace("_", " ") for word in line.split())
         name = {"a": LETTER_A, "z": either("z|zee", rare(ZED_COST, "zed"))}.get(line[0], line[0])
         tag = Tag(line[0].upper())
         plain.append(series(name, Tag("o") if name == "o" else tag))
-        told.append(series(rare(NATO_COST, nato), tag))
+        coded.append(series(nato, tag))
         told.append(series(name, rare(EXAMPLE_COST, "as in|for|like"), either(nato, *examples), tag))
     # Cheaper than two of U.
     double_u = rare(DOUBLE_COST - 1, "double u", Tag("W"))
-    return either(series(maybe(times()), either(*plain)), *told, double_u)
+    named = either(series(maybe(times()), either(*plain)), *told, double_u, between)
+    run = rare(NATO_COST, series(either(*coded), Repeat(either(*coded, between), 0, None)))
+    return either(run, series(Repeat(either(named, rare(LEAVING_NATO_COST, run)), 1, None), maybe(run)))
