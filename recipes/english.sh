@@ -25,6 +25,6 @@ train() {
 [ -f "$out.first" ] || train --out "$out.first" --whisper "$whisper" --steps 2300 --learning-rate 0.0006 --cooling 0.1
 [ -f "$out.checkpoint" ] || python "$(dirname "$0")/english_phrases.py" "$out.first" "$read/phrases.jsonl" \
     "$read/common-voice.jsonl" "$read/harper-valley.jsonl" "$corpus/speech/train-an4.jsonl"
-train --out "$out" --start-from "$out.first" --steps 3500 --learning-rate 0.0005 --cooling 0.9 --seed 2 \
+train --out "$out" --start-from "$out.first" --steps 3800 --learning-rate 0.0005 --cooling 0.9 --seed 2 \
     "$read/harper-valley.jsonl" --share 7 "$read/audiomnist.jsonl" --share 1.5 \
     "$read/phrases.jsonl" --share 10 "$read/frequent.jsonl" --share 3.5

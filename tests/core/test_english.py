@@ -38,6 +38,14 @@ def values(samples, **options):
         ("reception, please", MENU + "|please hold", "reception"),
         ("five spinach pizzas", PIZZA, {"count": 5, "topping": "spinach"}),
         ("my number is four one five nine", "digits", "4159"),
+        ("five two nine thanks", "digits", "529"),
+        ("eight four two please", "digits", "842"),
+        pytest.param(
+            *("five nine zero, thank you", "digits", "590"),
+            marks=pytest.mark.xfail(
+                strict=True, reason='one voice\'s "thank you" is accepted as "seven two"'
+            ),
+        ),
         ("double four, seven", "digits", "447"),
         ("yes, that's right", "boolean", "yes"),
         ("no thank you", "boolean", "no"),
@@ -79,8 +87,10 @@ def test_a_hesitation_is_no_digit(say, voice):
 
 
 def test_garbage_skips_any_words(say):
-    (final,) = transcribe(say("somebody has taken my luggage"), grammar=SKIPPING, threshold=0.5).finals
-    assert (final.value, final.text) == ("l", "luggage")
+    said = [say("somebody has taken my luggage", voice) for voice in ("rms", "slt", "awb", "kal16")]
+    finals = [final for speech in said for final in transcribe(speech, grammar=SKIPPING).finals]
+    assert [final.text for final in finals] == ["luggage"] * 4
+    assert [final.value for final in finals].count("l") >= 3
 
 
 def test_garbage_is_in_no_partial(say):
