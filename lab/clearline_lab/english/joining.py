@@ -20,7 +20,8 @@ def beside(rng: np.random.Generator, answer: Floats, aside: Floats, after: bool)
 
 
 def _powers(samples: Floats) -> Floats:
-    powers: Floats = np.square(np.pad(samples, (0, -len(samples) % _BLOCK))).reshape(-1, _BLOCK).mean(axis=1)
+    blocks = np.pad(samples, (0, -len(samples) % _BLOCK)).reshape(-1, _BLOCK)
+    powers: Floats = np.einsum("ij,ij->i", blocks, blocks) / np.float32(_BLOCK)
     return powers
 
 
